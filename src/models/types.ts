@@ -32,6 +32,8 @@ export type ModelProgress =
   /** The deltas so far are void: the request will be sent again after `wait` ms. */
   | { type: 'model.retrying'; message: string; wait: number }
 
+export type Watch = (progress: ModelProgress) => void
+
 export interface Reply {
   /** `length`: the output limit cut it off. `refused`: the provider's filter or the model declined. */
   finish: 'complete' | 'length' | 'refused'
@@ -48,5 +50,5 @@ export interface Model {
    * Resolves with a reply that ended properly, retrying what is transient. Rejects with the signal's
    * reason when aborted, and otherwise with a PawlError that holds no credential.
    */
-  ask(request: ModelRequest, signal: AbortSignal, watch?: (progress: ModelProgress) => void): Promise<Reply>
+  ask(request: ModelRequest, signal: AbortSignal, watch?: Watch): Promise<Reply>
 }

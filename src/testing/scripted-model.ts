@@ -19,13 +19,13 @@ export function scriptedModel(script: Script, { modelId = 'script', record = tru
   const requests: ScriptedRequest[] = []
   let reached = 0
 
-  const model = streamModel('pawl-scripted', modelId, async ({ prompt, tools, abortSignal }) => {
-    const request = read(prompt, tools as LanguageModelV3FunctionTool[] | undefined)
+  const model = streamModel('pawl-scripted', modelId, async (options) => {
+    const request = read(options.prompt, options.tools as LanguageModelV3FunctionTool[] | undefined)
     if (record) requests.push(request)
     reached = Math.max(reached, request.step + 1)
     const turn = await turnOf(script, request)
     if (turn instanceof Error) throw turn
-    if (typeof turn !== 'string' && turn.delay) await pause(turn.delay, abortSignal)
+    if (typeof turn !== 'string' && turn.delay) await pause(turn.delay, options.abortSignal)
     return partsOf(replyOf(turn, request.step))
   })
 

@@ -1,0 +1,126 @@
+import { PawlError } from '../core/errors.ts'
+import { clip } from '../core/json.ts'
+import type { Environment } from './providers.ts'
+import { hideKeyShapes, KEY_VARIABLES, redactor, secretsIn } from './secrets.ts'
+import type { Fault } from './stream.ts'
+import type { ModelObject } from './types.ts'
+
+/** A fault that is worth a retry, and the milliseconds that the server asked us to wait. */
+export interface Transient {
+  message: string
+  statedWait: number | undefined
+}
+
+/** The fields that AI SDK errors, Node's errors and the error events of providers have between them. */
+interface ErrorFields {
+  message?: unknown
+  statusCode?: unknown
+  code?: unknown
+  type?: unknown
+  isRetryable?: unknown
+  responseHeaders?: Record<string, string | undefined>
+  responseBody?: string
+  error?: ErrorFields
+  cause?: ErrorFields
+  value?: { choices?: { delta?: { tool_calls?: { function?: { arguments?: unknown } }[] } }[] }
+}
+
+// Providers share no code for these, so each is known by its wording.
+const BAD_KEY = /API_KEY_INVALID|api key (not valid|expired)|invalid_api_key|authentication_error/i
+const OVERFLOW =
+  /context_length_exceeded|maximum (context|prompt) length|exceeds? (the )?(available )?context|(prompt|input) is too long|input token count.{0,40} exceeds|longer than the (maximum model|model's context) length|reduce the length of the messages/i
+const HOPELESS = /insufficient_quota|invalid_request_error|invalid_prompt/
+const NETWORK = /^(ECONN|ETIMEDOUT|EPIPE|EAI_AGAIN|ENOTFOUND|E(HOST|NET)UNREACH|UND_ERR)/
+const MAX_DETAIL = 500
+
+interface Subject {
+  name: string
+  model: ModelObject
+  keyVariable: string | undefined
+  env: Environment
+  now(): number
+}
+
+/**
+ * Returns a function that words a transient fault and throws any other. The original error is never
+ * kept as a cause: it holds the request and whatever the server echoed.
+ */
+export function explainer({ name, model, keyVariable, env, now }: Subject) {
+  return async ({ error, interrupted }: Fault): Promise<Transient> => {
+    const redact = redactor([...KEY_VARIABLES.map((variable) => env[variable]), ...(await secretsIn(model))])
+    if (PawlError.is(error)) {
+      throw new PawlError(error.code, redact(error.message), { hint: error.hint && redact(error.hint) })
+    }
+
+    const fields = fieldsOf(error)
+    const status = [fields.statusCode, fields.code].find(isErrorStatus)
+    const detail = detailOf(fields)
+    const evidence = [detail, fields.code, fields.type, fields.responseBody].join(' ')
+    // Redacted before it is cut, or the cut could leave part of a key that no longer matches.
+    const shown = clip(
+      hideKeyShapes(clip(redact(detail), 2 * MAX_DETAIL))
+        .replace(/[\s\p{Cc}]+/gu, ' ')
+        .trim(),
+      MAX_DETAIL,
+    )
+    const worded = (what: string) =>
+      `The model ${name} ${what}${status ? ` (HTTP ${status})` : ''}: ${shown.replace(/(?<![.?!…])$/, '.')}`
+
+    if (status === 401 || status === 403 || BAD_KEY.test(evidence)) {
+      const hint = `Check ${keyVariable ?? 'the key that the model object was given'}.`
+      throw new PawlError('model_auth', worded('refused the key'), { hint })
+    }
+    if (status === 413 || (status !== 429 && OVERFLOW.test(evidence))) {
+      throw new PawlError('context_overflow', worded('cannot take a prompt this long'))
+    }
+    if (hasObjectArguments(fields)) {
+      const message = `The model ${name} sent a tool call's arguments as an object; the protocol has them as JSON text.`
+      throw new PawlError('model_rejected', message, { hint: 'Update the model server.' })
+    }
+    const transient = status
+      ? status === 408 || status === 409 || status === 429 || status >= 500
+      : interrupted || fields.isRetryable === true || NETWORK.test(String(fields.cause?.code ?? fields.code))
+    if (!transient || HOPELESS.test(evidence))
+      throw new PawlError('model_rejected', worded('rejected the request'))
+    return { message: worded('failed'), statedWait: statedWait(fields, now()) }
+  }
+}
+
+function fieldsOf(error: unknown): ErrorFields {
+  if (typeof error !== 'object' || error === null) return { message: String(error) }
+  const fields = error as ErrorFields
+  return fields.message === undefined && fields.error ? fieldsOf(fields.error) : fields
+}
+
+function isErrorStatus(value: unknown): value is number {
+  return typeof value === 'number' && value >= 400 && value < 600
+}
+
+/** A body that the provider's package could not read gives only a status text as its message. */
+function detailOf({ message, responseBody, cause, code, type }: ErrorFields): string {
+  const text = String(message ?? code ?? type ?? 'no reason given')
+  const unread = responseBody && !responseBody.includes(JSON.stringify(text).slice(1, -1) || '\0')
+  if (unread && /^[\w '-]{0,40}$/.test(text)) return `${text} ${responseBody}`
+  return typeof cause?.message === 'string' && !text.includes(cause.message)
+    ? `${text}: ${cause.message}`
+    : text
+}
+
+function hasObjectArguments({ value }: ErrorFields): boolean {
+  const calls = value?.choices?.[0]?.delta?.tool_calls
+  return Array.isArray(calls) && calls.some((call) => call?.function?.arguments instanceof Object)
+}
+
+/** `retry-after-ms`, `retry-after` in seconds or as a date, or the RetryInfo in Google's error body. */
+function statedWait(
+  { responseHeaders: headers, responseBody }: ErrorFields,
+  now: number,
+): number | undefined {
+  const after = headers?.['retry-after'] || undefined
+  return [
+    Number(headers?.['retry-after-ms'] || undefined),
+    Number(after) * 1000,
+    after?.includes(':') ? Date.parse(after) - now : Number.NaN,
+    Number(/"retryDelay":\s*"([\d.]+)s"/.exec(responseBody ?? '')?.[1]) * 1000,
+  ].find((wait) => wait >= 0)
+}

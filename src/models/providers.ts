@@ -1,0 +1,93 @@
+import type { LanguageModelV3 } from '@ai-sdk/provider'
+import { choices, PawlError } from '../core/errors.ts'
+import { KEY_VARIABLE } from './secrets.ts'
+
+export type Environment = Record<string, string | undefined>
+
+interface Connection {
+  apiKey: string
+  baseURL: string
+}
+
+interface Provider {
+  urlVariable: string
+  /** Always passed on, since a package given none would look in `process.env` and not in our `env`. */
+  url: string
+  load(connection: Connection): Promise<(modelId: string) => LanguageModelV3>
+}
+
+const PROVIDERS = {
+  openai: {
+    urlVariable: 'OPENAI_BASE_URL',
+    url: 'https://api.openai.com/v1',
+    load: async (connection) => (await import('@ai-sdk/openai')).createOpenAI(connection),
+  },
+  anthropic: {
+    urlVariable: 'ANTHROPIC_BASE_URL',
+    url: 'https://api.anthropic.com/v1',
+    load: async (connection) => (await import('@ai-sdk/anthropic')).createAnthropic(connection),
+  },
+  google: {
+    urlVariable: 'GOOGLE_GENERATIVE_AI_BASE_URL',
+    url: 'https://generativelanguage.googleapis.com/v1beta',
+    load: async (connection) => (await import('@ai-sdk/google')).createGoogleGenerativeAI(connection),
+  },
+  deepseek: {
+    urlVariable: 'DEEPSEEK_BASE_URL',
+    url: 'https://api.deepseek.com',
+    load: async (connection) => (await import('@ai-sdk/deepseek')).createDeepSeek(connection),
+  },
+} satisfies Record<string, Provider>
+
+/** The model object for a name, and the variable that its key comes from. */
+export async function namedModel(name: string, baseUrl: string | undefined, env: Environment) {
+  if (baseUrl) {
+    const keyVariable = KEY_VARIABLE.compatible
+    const connection = { baseURL: checkUrl(baseUrl, 'The base URL'), apiKey: keyOf(keyVariable, env) }
+    const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible')
+    const provider = createOpenAICompatible({ name: 'compatible', includeUsage: true, ...connection })
+    return { model: provider(name), keyVariable }
+  }
+
+  const [, prefix = '', modelId] = /^([^/]+)\/(.+)$/.exec(name) ?? []
+  if (!modelId || !Object.hasOwn(PROVIDERS, prefix)) {
+    const valid = choices(Object.keys(PROVIDERS).map((provider) => `${provider}/MODEL`))
+    throw new PawlError('unknown_model', `The model "${name}" names no known provider. ${valid}`, {
+      hint: 'For a model on an OpenAI-compatible server, pass --base-url or set PAWL_BASE_URL.',
+    })
+  }
+  const { urlVariable, url, load } = PROVIDERS[prefix as keyof typeof PROVIDERS]
+  const keyVariable = KEY_VARIABLE[prefix as keyof typeof PROVIDERS]
+  const apiKey = keyOf(keyVariable, env)
+  if (!apiKey) {
+    throw new PawlError('model_auth', `The model "${name}" needs a key, and ${keyVariable} is not set.`, {
+      hint: `Set ${keyVariable} in the environment or in a .env file.`,
+    })
+  }
+  const provider = await load({ apiKey, baseURL: checkUrl(env[urlVariable] || url, urlVariable) })
+  return { model: provider(modelId), keyVariable }
+}
+
+function keyOf(variable: string, env: Environment): string | undefined {
+  const key = env[variable]?.trim()
+  if (key && /[^ -~]/.test(key)) {
+    throw new PawlError('model_auth', `${variable} holds a line break or another character that no key has.`)
+  }
+  return key || undefined
+}
+
+/** No message here repeats the URL, which may hold a credential. */
+function checkUrl(text: string, what: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined
+  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
+    throw new PawlError('invalid_base_url', `${what} is not an http or https URL.`, {
+      hint: 'Write it like http://127.0.0.1:8080/v1.',
+    })
+  }
+  if (url.username || url.password || url.search || url.hash) {
+    throw new PawlError('invalid_base_url', `${what} must not hold credentials, a query or a fragment.`, {
+      hint: `A run stores its base URL. Put the key in a variable, such as ${KEY_VARIABLE.compatible}.`,
+    })
+  }
+  return url.href
+}
