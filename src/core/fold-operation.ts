@@ -1,0 +1,99 @@
+import type { LanguageModelV3ToolResultPart } from '@ai-sdk/provider'
+import { discardCandidates, reopen, startTrace } from './fold-trace.ts'
+import type { AboutOperation, Decision, Entry, Outcome } from './records.ts'
+import { type Call, type Operation, operationIn, type RunState, type Trace, traceIn } from './state.ts'
+import { denialText, EXPIRED_APPROVAL, revisionText } from './wording.ts'
+
+const PENDING_PREFIX = { approval: 'approval', question: 'question', outcome_unknown: 'unknown' }
+
+export function applyToOperation(state: RunState, entry: Entry<AboutOperation>): void {
+  const operation = operationIn(state, entry.operation)
+  const trace = traceIn(state, operation.trace)
+  const call = operation as Call
+  switch (entry.type) {
+    case 'pending.opened': {
+      // No seq is used twice, not even after a rewind, so an id always means the same arguments.
+      const { kind, reason, expiresAt } = entry
+      operation.pending = { id: `${PENDING_PREFIX[kind]}-${entry.seq}`, kind, reason, expiresAt }
+      break
+    }
+    case 'pending.resolved':
+      operation.pending = undefined
+      resolve(operation, entry)
+      break
+    case 'effect.started':
+      operation.intent = { effect: entry.effect, deadline: entry.deadline, owner: entry.owner }
+      break
+    case 'effect.found':
+      operation.decided = { ok: true, value: entry.result }
+      break
+    case 'tool.finished':
+      if (entry.artifact) {
+        trace.artifacts.push(entry.artifact)
+        state.artifacts.set(entry.artifact.handle, entry.artifact)
+      }
+      if (entry.clipped) state.clipped = true
+      state.operations.delete(call.id)
+      finishCall(trace, call, entry.outcome)
+      break
+    case 'task.delegated':
+      call.children = entry.children.map((child) => child.trace)
+      for (const child of entry.children) startTrace(state, child.trace, child.role, child.contract, trace)
+      break
+    case 'review.decided': {
+      const child = traceIn(state, entry.child)
+      child.review = entry.review
+      if (entry.review.decision === 'reject') discardCandidates(state, child)
+      if (entry.review.decision !== 'revise') break
+      call.children = [child.id]
+      reopen(child, revisionText(entry.review.notes))
+    }
+  }
+}
+
+function resolve(operation: Operation, resolution: Decision): void {
+  switch (resolution.decision) {
+    case 'approved':
+      operation.approved = { edited: resolution.input !== undefined }
+      if (resolution.input !== undefined) operation.input = resolution.input
+      break
+    case 'denied':
+      operation.decided = { ok: false, message: denialText(resolution.reason) }
+      break
+    case 'expired':
+      operation.decided = { ok: false, message: EXPIRED_APPROVAL }
+      break
+    case 'answered':
+      operation.decided = { ok: true, value: resolution.answer }
+      break
+    case 'done':
+      operation.decided = { ok: true, value: resolution.result }
+      break
+    case 'not_done':
+      operation.intent = undefined
+      operation.inherited = false
+  }
+}
+
+/** Results join the history together, in the order of their calls, so it is always sendable. */
+function finishCall(trace: Trace, call: Call, outcome: Outcome): void {
+  call.outcome = outcome
+  if (trace.calls.findLast((other) => !other.outcome)) return
+  trace.messages.push({ role: 'tool', content: trace.calls.map(resultPart) })
+  trace.calls = []
+}
+
+function resultPart({ toolCallId, name, outcome }: Call): LanguageModelV3ToolResultPart {
+  const output = outcome?.ok
+    ? { type: typeof outcome.value === 'string' ? 'text' : 'json', value: outcome.value }
+    : { type: 'error-text', value: outcome?.message }
+  return { type: 'tool-result', toolCallId, toolName: name, output } as LanguageModelV3ToolResultPart
+}
+
+/** A copy must not pay a second time: the original may yet perform whatever has no receipt. */
+export function inheritOperations(state: RunState): void {
+  for (const operation of state.operations.values()) {
+    operation.inherited = true
+    operation.approved = undefined
+  }
+}

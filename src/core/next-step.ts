@@ -1,0 +1,61 @@
+import { limitFailure } from './budget.ts'
+import type { Failure } from './errors.ts'
+import type { RuleResult, TaskReport } from './protocol.ts'
+import { type Call, candidateIn, type RunState, type Trace, traceIn } from './state.ts'
+
+export type Step =
+  | { kind: 'brief' }
+  | { kind: 'ask' }
+  | { kind: 'call'; calls: Call[] }
+  | { kind: 'delegate'; children: Trace[] }
+  | { kind: 'report'; answer: { text: string; seq: number } }
+  | { kind: 'validate'; report: TaskReport }
+  | { kind: 'repair' }
+  | { kind: 'adopt'; candidate: string }
+  | Rest
+
+/** A trace that can do nothing more by itself. */
+export type Rest = { kind: 'wait' } | { kind: 'done'; report: TaskReport } | { kind: 'fail'; error: Failure }
+
+/** What a trace does next. It depends on the state alone, so a resumed run does as a fresh one would. */
+export function nextStep(state: RunState, trace: Trace): Step {
+  if (trace.failure) return { kind: 'fail', error: trace.failure }
+  if (trace.calls.length) return stepInCalls(state, trace)
+  if (trace.answer) return { kind: 'report', answer: trace.answer }
+  if (trace.report) return stepAfterReport(state, trace, trace.report)
+  if (!trace.briefed && state.snapshot.services.includes('context')) return { kind: 'brief' }
+  return { kind: 'ask' }
+}
+
+function stepInCalls(state: RunState, trace: Trace): Step {
+  const calls = trace.calls.filter((call) => !call.outcome)
+  const [first] = calls
+  if (first?.pending) return { kind: 'wait' }
+  if (!first?.children) return { kind: 'call', calls }
+
+  const children = calls.flatMap((call) => call.children ?? []).map((id) => traceIn(state, id))
+  const kinds = children.map((child) => nextStep(state, child).kind)
+  const moving = children.filter((_, index) => !['wait', 'done', 'fail'].includes(kinds[index] as string))
+  if (moving.length) return { kind: 'delegate', children: moving }
+  return kinds.includes('wait') ? { kind: 'wait' } : { kind: 'call', calls }
+}
+
+function stepAfterReport(state: RunState, trace: Trace, report: TaskReport): Step {
+  if (trace.passed === undefined) return { kind: 'validate', report }
+  if (!trace.passed) {
+    if (state.spent.repairs < state.limits.repairs) return { kind: 'repair' }
+    const { message, hint } = limitFailure(state, 'repairs')
+    const faults = faultsOf(state, report.selected).join('; ')
+    return { kind: 'fail', error: { code: 'validation_failed', message: `${message} ${faults}`, hint } }
+  }
+  if (trace.parent || candidateIn(state, report.selected).state === 'adopted') return { kind: 'done', report }
+  return trace.adoption?.pending ? { kind: 'wait' } : { kind: 'adopt', candidate: report.selected }
+}
+
+/** What a candidate's latest validation held against it, one line for each rule. */
+export function faultsOf(state: RunState, candidate: string): string[] {
+  const line = ({ rule_id, verdict, reason }: RuleResult) =>
+    `Check "${rule_id}" ${verdict === 'fail' ? 'failed' : 'gave an error'}: ${reason}`
+  const results = candidateIn(state, candidate).validations.at(-1)?.results ?? []
+  return results.filter(({ verdict }) => verdict === 'fail' || verdict === 'error').map(line)
+}

@@ -1,0 +1,113 @@
+import type { EffectKind, RunConfigSnapshot, RunLimits } from './declaration.ts'
+import type { Failure } from './errors.ts'
+import type { Json } from './json.ts'
+import type { ReplyPart, Tokens } from './messages.ts'
+import type {
+  ArtifactRef,
+  CandidateRef,
+  TaskContract,
+  TaskProgressRevision,
+  TaskReport,
+  TaskReview,
+  ValidationResult,
+} from './protocol.ts'
+
+export type Outcome = { ok: true; value: Json } | { ok: false; message: string }
+
+export type PendingKind = 'approval' | 'question' | 'outcome_unknown'
+
+export type Decision =
+  | { decision: 'approved'; input?: Json }
+  | { decision: 'denied'; reason?: string }
+  | { decision: 'expired' }
+  | { decision: 'answered'; answer: string }
+  | { decision: 'done'; result: Json }
+  | { decision: 'not_done' }
+
+export interface Charge {
+  tokens: Tokens
+  cost?: number
+}
+
+interface Binding {
+  snapshot: RunConfigSnapshot
+  snapshotHash: string
+}
+
+/** How an owner lets go of a run. */
+export type Halt =
+  | { type: 'run.completed'; output: Json }
+  | { type: 'run.failed'; error: Failure }
+  | { type: 'run.stopped'; error?: Failure }
+  | { type: 'run.waiting' }
+
+/** Records about the run as a whole. A rewind undoes none of them. */
+type AboutRun =
+  | ({ type: 'run.created'; nonce: string; protocol: number } & Binding)
+  | { type: 'run.claimed'; owner: string }
+  | { type: 'run.stopping' }
+  | { type: 'run.cancelled' }
+  | { type: 'run.limited'; limits: Partial<RunLimits> }
+  | ({ type: 'run.migrated' } & Binding)
+  | { type: 'run.rewound'; to: number; turn: number }
+  | { type: 'run.copied'; how: 'fork' | 'import'; from: string }
+  | Halt
+
+/** Records about one call, or one adoption, under its operation id. */
+export type AboutOperation = { operation: string } & (
+  | { type: 'pending.opened'; kind: PendingKind; reason?: string; expiresAt?: number }
+  | ({ type: 'pending.resolved'; name: string; pending: string; by: string } & Decision)
+  | { type: 'effect.started'; name: string; effect: EffectKind; deadline: number; owner: string }
+  | { type: 'effect.found'; name: string; result: Json }
+  | { type: 'tool.finished'; name: string; outcome: Outcome; artifact?: ArtifactRef; clipped?: true }
+  | { type: 'task.delegated'; children: { trace: string; role: string; contract: TaskContract }[] }
+  | { type: 'review.decided'; child: string; review: TaskReview }
+)
+
+export type AboutTrace = { trace: string } & (
+  | { type: 'context.provided'; text: string }
+  | ({
+      type: 'model.replied'
+      content: ReplyPart[]
+      /** One for each tool call in `content`, in order. */
+      operations: string[]
+      rejected?: Record<string, string>
+    } & Charge)
+  | ({ type: 'model.discarded'; reason: 'length' | 'empty' | 'refused' } & Charge)
+  | ({ type: 'judge.replied'; rule_id: string } & Charge)
+  | { type: 'progress.revised'; progress: TaskProgressRevision }
+  | { type: 'candidate.submitted'; ref: CandidateRef }
+  | { type: 'answer.refused'; reason: string }
+  | { type: 'report.submitted'; report: TaskReport }
+  | { type: 'candidate.validated'; validation: ValidationResult }
+  | { type: 'report.validated'; passed: boolean }
+  | { type: 'repair.requested'; feedback: string }
+  | { type: 'adoption.requested'; operation: string; candidate: string }
+  | { type: 'candidate.adopted'; candidate: string; operation?: string; result?: Json }
+  | { type: 'trace.failed'; error: Failure }
+)
+
+export type RunRecord =
+  | AboutRun
+  | AboutOperation
+  | AboutTrace
+  | { type: 'turn.started'; turn: number; id?: string; contract: TaskContract }
+
+/** A record at its place in a journal. */
+export type Entry<R = RunRecord> = R & {
+  seq: number
+  at: number
+  /** The next entry was written in the same commit, so no rewind or fork may cut here. */
+  joined?: true
+}
+
+export type RecordOf<Type extends RunRecord['type']> = Extract<RunRecord, { type: Type }>
+
+/** Gives the records of one commit their places, after the entry numbered `after`. */
+export function stamp(records: readonly RunRecord[], after: number, at: number): Entry[] {
+  return records.map((record, index) => {
+    const entry: Entry = { seq: after + 1 + index, at, ...record }
+    if (index < records.length - 1) entry.joined = true
+    return entry
+  })
+}

@@ -1,0 +1,170 @@
+import type { AgentRole, EffectKind, RunConfigSnapshot, RunLimits } from './declaration.ts'
+import { choices, type Failure, PawlError } from './errors.ts'
+import type { Json } from './json.ts'
+import type { Lifecycle } from './lifecycle.ts'
+import type { Message } from './messages.ts'
+import type {
+  ArtifactRef,
+  CandidateRef,
+  TaskContract,
+  TaskProgressRevision,
+  TaskReport,
+  TaskReview,
+  ValidationResult,
+} from './protocol.ts'
+import type { Outcome, PendingKind } from './records.ts'
+
+export interface Usage {
+  inputTokens: number
+  outputTokens: number
+  modelCalls: number
+  toolCalls: number
+  cachedTokens?: number
+  /** Present only when the app gives prices. */
+  cost?: number
+}
+
+export type Spent = Record<Exclude<keyof RunLimits, 'depth'>, number>
+
+export interface Pending {
+  id: string
+  kind: PendingKind
+  reason?: string
+  expiresAt?: number
+}
+
+/** A tool call or an adoption, from the moment it is recorded until its receipt. */
+export interface Operation {
+  id: string
+  trace: string
+  name: string
+  input: Json
+  pending?: Pending
+  approved?: { edited: boolean }
+  /** The latest attempt, which may or may not have landed. */
+  intent?: { effect: EffectKind; deadline: number; owner: string }
+  /** It was copied from another run, which may perform it too. */
+  inherited?: boolean
+  /** An outcome that needs no act: a rejection, a denial, an answer or a settlement. */
+  decided?: Outcome
+}
+
+export interface Call extends Operation {
+  /** The provider's id. It pairs the result on the wire and keys nothing. */
+  toolCallId: string
+  ordinal: number
+  /** The traces that this call waits for. */
+  children?: string[]
+  outcome?: Outcome
+}
+
+export interface Candidate {
+  ref: CandidateRef
+  state: 'proposed' | 'passed' | 'failed' | 'adopted' | 'discarded'
+  validations: ValidationResult[]
+  adoption?: { operation: string; result?: Json }
+}
+
+export interface Trace {
+  id: string
+  role: string
+  parent?: string
+  depth: number
+  contract: TaskContract
+  contractHash: string
+  messages: Message[]
+  /** Whether the context provider has been asked about the current contract. */
+  briefed: boolean
+  /** The calls of the last reply, until every one has its outcome. */
+  calls: Call[]
+  callCount: number
+  /** A plain final answer that is not yet a report. */
+  answer?: { text: string; seq: number }
+  /** Replies in a row that could not be used. */
+  discarded: number
+  progress: TaskProgressRevision[]
+  artifacts: ArtifactRef[]
+  candidates: string[]
+  children: string[]
+  report?: TaskReport
+  /** The verdict on `report`. */
+  passed?: boolean
+  review?: TaskReview
+  adoption?: Operation
+  failure?: Failure
+}
+
+interface Turn {
+  id?: string
+  contract: TaskContract
+  /** Set once a later turn starts. */
+  ended?: Lifecycle
+}
+
+export interface RunState {
+  seq: number
+  nonce: string
+  protocol: number
+  snapshot: RunConfigSnapshot
+  snapshotHash: string
+  life: Lifecycle
+  /** The snapshot's limits, and over them what a person has set for this run. */
+  limits: RunLimits
+  raised: Partial<RunLimits>
+  usage: Usage
+  /** What the current turn has spent: one of `spentByTurn`. */
+  spent: Spent
+  spentByTurn: Spent[]
+  /** When the owner last wrote. */
+  activeAt: number
+
+  // A rewind restores what is below, and keeps what is above.
+  turns: Turn[]
+  traces: Map<string, Trace>
+  /** Those without a receipt. */
+  operations: Map<string, Operation>
+  candidates: Map<string, Candidate>
+  artifacts: Map<string, ArtifactRef>
+  /** Whether some result was too large to show whole. */
+  clipped: boolean
+}
+
+function found<T>(value: T | undefined, what: string): T {
+  if (value === undefined) throw new PawlError('journal_corrupt', `The journal names ${what}, which it lacks.`)
+  return value
+}
+
+export const traceIn = (state: RunState, id: string): Trace => found(state.traces.get(id), `trace ${id}`)
+
+export const operationIn = (state: RunState, id: string): Operation =>
+  found(state.operations.get(id), `operation ${id}`)
+
+export const candidateIn = (state: RunState, handle: string): Candidate =>
+  found(state.candidates.get(handle), `candidate ${handle}`)
+
+export const roleOf = (state: RunState, trace: Trace): AgentRole =>
+  found(state.snapshot.declaration.roles[trace.role], `role ${trace.role}`)
+
+/** The operations that wait for a person. */
+export function pendingIn(state: RunState): (Operation & { pending: Pending })[] {
+  if (state.life.status === 'cancelled') {
+    return pendingOf(state).filter(({ pending }) => pending.kind === 'outcome_unknown')
+  }
+  return pendingOf(state)
+}
+
+function pendingOf(state: RunState) {
+  return [...state.operations.values()].filter((it): it is Operation & { pending: Pending } => !!it.pending)
+}
+
+export function findPending(state: RunState, id: string): Operation & { pending: Pending } {
+  const open = pendingIn(state)
+  const operation = open.find(({ pending }) => pending.id === id)
+  if (operation) return operation
+  const valid = choices(open.map(({ pending }) => pending.id))
+  throw new PawlError('not_pending', `"${id}" is not pending: it was already resolved, or never was. ${valid}`)
+}
+
+export function unreviewedChildren(state: RunState, trace: Trace): string[] {
+  return trace.children.filter((id) => !traceIn(state, id).review)
+}

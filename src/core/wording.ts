@@ -1,0 +1,34 @@
+import { textOf } from './json.ts'
+import type { TaskContract } from './protocol.ts'
+
+// The fold builds these messages from records, so they are part of how a stored run is read back:
+// a change here changes the next request of every run in flight.
+
+const list = (title: string, items: string[] = []) =>
+  items.length ? `${title}:\n${items.map((item) => `- ${item}`).join('\n')}` : ''
+
+export function contractText(contract: TaskContract, rootObjective?: string): string {
+  return [
+    contract.objective,
+    list('Acceptance criteria', contract.acceptance),
+    list('Constraints', contract.constraints),
+    contract.inputs === undefined ? '' : `Inputs:\n${textOf(contract.inputs)}`,
+    rootObjective ? `For context only, your task is one part of this larger one:\n${rootObjective}` : '',
+  ]
+    .filter(Boolean)
+    .join('\n\n')
+}
+
+export const DISCARDED_REPLY = {
+  length: 'Your last reply hit the output limit, so none of it was used. Reply again, more briefly.',
+  empty: 'Your last reply was empty. Call a tool, or give your answer.',
+  refused: 'Your last reply was withheld by the provider, so none of it was used.',
+}
+
+export const revisionText = (notes = 'It is not good enough yet.') =>
+  `Your work was sent back for revision:\n${notes}`
+
+export const denialText = (reason?: string) =>
+  `A person denied this, so it did not happen.${reason ? ` Their reason: ${reason}` : ''}`
+
+export const EXPIRED_APPROVAL = 'Nobody approved this in time, so it did not happen.'

@@ -1,0 +1,62 @@
+import { PawlError } from '../core/errors.ts'
+import { hashOf } from '../core/hash.ts'
+import type { Entry } from '../core/records.ts'
+
+// Entries and blobs are stored as JSON, which escapes NUL and lone surrogates: the two things that a
+// database's text type would refuse or alter.
+
+/** A string of this length or more is stored once, under its hash. */
+const LARGE = 4096
+
+type Holder = Record<string, unknown>
+type Link = [hash: string, ...path: string[]]
+
+/** An entry's stored form: the entry, or `[entry, links]` once its large strings have moved to `blobs`. */
+export function encode(entry: Entry, blobs: Map<string, string>): string {
+  const json = JSON.stringify(entry)
+  if (json.length < LARGE) return json
+
+  const links: Link[] = []
+  const detach = (holder: Holder, path: string[]) => {
+    for (const [key, value] of Object.entries(holder)) {
+      if (typeof value === 'string' && value.length >= LARGE) {
+        const hash = hashOf(value)
+        blobs.set(hash, value)
+        links.push([hash, ...path, key])
+        holder[key] = null
+      } else if (typeof value === 'object' && value) detach(value as Holder, [...path, key])
+    }
+  }
+  const copy = JSON.parse(json)
+  detach(copy, [])
+  return links.length ? JSON.stringify([copy, links]) : json
+}
+
+export async function decode(
+  bodies: string[],
+  blob: (hash: string) => Promise<string | undefined>,
+): Promise<Entry[]> {
+  const entries: Entry[] = []
+  const texts = new Map<string, string | undefined>()
+  for (const body of bodies) {
+    const stored = parseStored<Entry | [Entry, Link[]]>(body)
+    const [entry, links] = Array.isArray(stored) ? stored : [stored, []]
+    for (const [hash, ...path] of links) {
+      const text = texts.get(hash) ?? (await blob(hash))
+      if (text === undefined) throw new PawlError('store_corrupt', `The store has lost the value ${hash}.`)
+      texts.set(hash, text)
+      const key = path.pop() as string
+      path.reduce((holder, step) => holder[step] as Holder, entry as unknown as Holder)[key] = text
+    }
+    entries.push(entry)
+  }
+  return entries
+}
+
+export function parseStored<T>(json: string): T {
+  try {
+    return JSON.parse(json)
+  } catch (cause) {
+    throw new PawlError('store_corrupt', 'The store holds a value that is not JSON.', { cause })
+  }
+}

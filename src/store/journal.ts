@@ -1,0 +1,141 @@
+import { PawlError } from '../core/errors.ts'
+import { apply, fold } from '../core/fold.ts'
+import { guard, guardWritable } from '../core/guard.ts'
+import { hashOf } from '../core/hash.ts'
+import { clip } from '../core/json.ts'
+import { advance, type Lifecycle } from '../core/lifecycle.ts'
+import { type Entry, type RunRecord, stamp } from '../core/records.ts'
+import type { RunState } from '../core/state.ts'
+import type { RunNotes, RunSummary, Store, StoredRun } from './store.ts'
+
+/** With every change of lifecycle, these reach the disk before anyone acts on them or hears of them. */
+const FLUSHED = new Set<RunRecord['type']>(['effect.started', 'pending.resolved'])
+
+type Decide = (state: RunState) => RunRecord[] | Promise<RunRecord[]>
+
+/** One run's journal and its folded state, which holds nothing that is not stored. */
+export class Journal {
+  readonly store: Store
+  readonly run: StoredRun
+  state: RunState
+  /** Hears each entry once it is stored and folded, whoever wrote it. */
+  onEntry?: (entry: Entry) => void
+  /** Flush every commit. A projector must never see an entry that a power cut could take back. */
+  flushAll = false
+
+  readonly #now: () => number
+  #queue: Promise<unknown> = Promise.resolve()
+  #blobs = new Map<string, string>()
+  /** The entry with which we claimed the run. */
+  #claim?: number
+
+  private constructor(store: Store, run: StoredRun, state: RunState, now: () => number) {
+    this.store = store
+    this.run = run
+    this.state = state
+    this.#now = now
+  }
+
+  static async open(store: Store, run: StoredRun, now: () => number): Promise<Journal> {
+    return new Journal(store, run, fold(await store.read(run.key)), now)
+  }
+
+  /** Stores a new run. Resolves to undefined if its id is taken. */
+  static async create(
+    store: Store,
+    { id, entries, notes, blobs }: { id: string; entries: Entry[]; notes: RunNotes; blobs?: Map<string, string> },
+    now: () => number,
+  ): Promise<Journal | undefined> {
+    const state = fold(entries)
+    const summary = summaryOf(state, state.life, now())
+    const run = await store.create(id, notes, { entries, blobs, summary, flush: true })
+    if (!run) return undefined
+    const journal = new Journal(store, run, state, now)
+    journal.#claim = state.life.owner?.claim
+    return journal
+  }
+
+  append(...records: RunRecord[]): Promise<Entry[]> {
+    return this.write(() => records)
+  }
+
+  /**
+   * Appends what `decide` returns, atomically with the state that it saw: if another process writes
+   * first, `decide` is asked again with the newer state.
+   */
+  write(decide: Decide): Promise<Entry[]> {
+    return this.#inTurn(async () => {
+      for (;;) {
+        guardWritable(this.state)
+        if (this.#claim && this.#claim !== this.state.life.owner?.claim) {
+          throw new PawlError('ownership_lost', `Run ${this.run.id} now has another owner.`)
+        }
+        const records = await decide(this.state)
+        for (const record of records) guard(this.state, record)
+        const entries = stamp(records, this.state.seq, this.#now())
+        if (entries.length === 0 || (await this.#commit(entries))) return entries
+        if (!(await this.#catchUp())) throw new PawlError('run_not_found', `Run ${this.run.id} was deleted.`)
+      }
+    })
+  }
+
+  /** Takes in what other processes have written. */
+  refresh(): Promise<boolean> {
+    return this.#inTurn(() => this.#catchUp())
+  }
+
+  /** Keeps a text with the run, as part of the next commit. */
+  keep(text: string): void {
+    this.#blobs.set(hashOf(text), text)
+  }
+
+  async annotate(changes: RunNotes): Promise<void> {
+    const notes = { ...this.run.notes, ...changes }
+    if (hashOf(notes) === hashOf(this.run.notes)) return
+    this.run.notes = notes
+    await this.store.annotate(this.run.key, notes)
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(work, work)
+    this.#queue = result
+    return result
+  }
+
+  async #commit(entries: Entry[]): Promise<boolean> {
+    const life = entries.reduce(advance, this.state.life)
+    const summary = life === this.state.life ? undefined : summaryOf(this.state, life, this.#now())
+    const flush = this.flushAll || !!summary || entries.some((entry) => FLUSHED.has(entry.type))
+    const blobs = this.#blobs.size ? new Map(this.#blobs) : undefined
+    if (!(await this.store.append(this.run.key, { entries, blobs, summary, flush }))) return false
+
+    for (const hash of blobs?.keys() ?? []) this.#blobs.delete(hash)
+    if (entries.at(-1)?.type === 'run.claimed') this.#claim = life.owner?.claim
+    await this.#take(entries)
+    return true
+  }
+
+  async #catchUp(): Promise<boolean> {
+    const entries = await this.store.read(this.run.key, this.state.seq)
+    await this.#take(entries)
+    return entries.length > 0
+  }
+
+  async #take(entries: Entry[]): Promise<void> {
+    const rewound = entries.some((entry) => entry.type === 'run.rewound')
+    if (rewound) this.state = fold(await this.store.read(this.run.key))
+    else for (const entry of entries) apply(this.state, entry)
+    for (const entry of entries) this.onEntry?.(entry)
+  }
+}
+
+function summaryOf(state: RunState, life: Lifecycle, updatedAt: number): RunSummary {
+  return {
+    status: life.status,
+    owner: life.owner?.id,
+    app: state.snapshot.application.id,
+    task: clip(state.turns[0]?.contract.objective ?? '', 200),
+    usage: state.usage,
+    updatedAt,
+  }
+}

@@ -1,0 +1,122 @@
+import { decode, encode, parseStored } from './codec.ts'
+import type { Database, Statement } from './database.ts'
+import { groupCommits } from './group-commit.ts'
+import type { Commit, RunSummary, Store, StoredRun } from './store.ts'
+
+interface RunRow {
+  key: number
+  id: string
+  summary: string
+  notes: string
+}
+
+/** The statements that write a commit, for one way to name its run. */
+const writing = (run: string) => ({
+  entry: `INSERT INTO entries (run, seq, body) VALUES (${run}, ?, ?)`,
+  blobUser: `INSERT INTO blob_users (run, hash) VALUES (${run}, ?) ON CONFLICT DO NOTHING`,
+})
+const BY_KEY = writing('?')
+const BY_ID = writing('(SELECT key FROM runs WHERE id = ?)')
+
+function statementsOf(commit: Commit, sql: typeof BY_KEY, run: string | number): Statement[] {
+  const blobs = new Map(commit.blobs)
+  const statements = commit.entries.map((entry): Statement => [sql.entry, run, entry.seq, encode(entry, blobs)])
+  for (const [hash, text] of blobs) {
+    statements.push(
+      ['INSERT INTO blobs (hash, body) VALUES (?, ?) ON CONFLICT DO NOTHING', hash, JSON.stringify(text)],
+      [sql.blobUser, run, hash],
+    )
+  }
+  return statements
+}
+
+const columnsOf = (summary: RunSummary) => [summary.status, summary.owner ?? null, JSON.stringify(summary)]
+
+function runOf({ key, id, summary, notes }: RunRow): StoredRun {
+  return { key, id, ...parseStored<RunSummary>(summary), notes: parseStored(notes) }
+}
+
+/** The store's logic, in SQL that SQLite and PostgreSQL share. */
+export function sqlStore(database: Database): Store {
+  const commit = groupCommits(database)
+
+  const store: Store = {
+    presence: database.presence,
+
+    async create(id, notes, first) {
+      const insert: Statement = [
+        'INSERT INTO runs (id, app, notes, status, owner, summary) VALUES (?, ?, ?, ?, ?, ?)',
+        id,
+        first.summary.app,
+        JSON.stringify(notes),
+        ...columnsOf(first.summary),
+      ]
+      return (await commit([insert, ...statementsOf(first, BY_ID, id)], true)) ? store.find(id) : undefined
+    },
+
+    async find(id) {
+      const [row] = await database.query<RunRow>('SELECT key, id, summary, notes FROM runs WHERE id = ?', id)
+      return row && runOf(row)
+    },
+
+    async list({ status, app, before, limit = 50 }) {
+      const filters = Object.entries({
+        'status = ?': status,
+        'app = ?': app,
+        'key < (SELECT key FROM runs WHERE id = ?)': before,
+      }).filter((filter): filter is [string, string] => filter[1] !== undefined)
+      const where = filters.map(([condition]) => condition).join(' AND ') || 'TRUE'
+      const rows = await database.query<RunRow>(
+        `SELECT key, id, summary, notes FROM runs WHERE ${where} ORDER BY key DESC LIMIT ?`,
+        ...filters.map(([, value]) => value),
+        limit,
+      )
+      return rows.map(runOf)
+    },
+
+    append(key, next) {
+      const statements = statementsOf(next, BY_KEY, key)
+      if (next.summary) {
+        const sql = 'UPDATE runs SET status = ?, owner = ?, summary = ? WHERE key = ?'
+        statements.push([sql, ...columnsOf(next.summary), key])
+      }
+      return commit(statements, next.flush)
+    },
+
+    async read(key, after = 0, limit = Number.MAX_SAFE_INTEGER) {
+      const sql = 'SELECT body FROM entries WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?'
+      const rows = await database.query<{ body: string }>(sql, key, after, limit)
+      return decode(
+        rows.map((row) => row.body),
+        store.blob,
+      )
+    },
+
+    async blob(hash) {
+      const [row] = await database.query<{ body: string }>('SELECT body FROM blobs WHERE hash = ?', hash)
+      return row && parseStored<string>(row.body)
+    },
+
+    async annotate(key, notes) {
+      await commit([['UPDATE runs SET notes = ? WHERE key = ?', JSON.stringify(notes), key]], false)
+    },
+
+    async delete({ key, id, owner }) {
+      const unclaimed = 'SELECT key FROM runs WHERE key = ? AND owner IS NOT DISTINCT FROM ?'
+      const ownBlobs = `
+        SELECT hash FROM blob_users AS mine WHERE run = (${unclaimed})
+        AND NOT EXISTS (SELECT 1 FROM blob_users WHERE hash = mine.hash AND run <> mine.run)`
+      await commit(
+        [
+          [`DELETE FROM blobs WHERE hash IN (${ownBlobs})`, key, owner ?? null],
+          [`DELETE FROM runs WHERE key = (${unclaimed})`, key, owner ?? null],
+        ],
+        true,
+      )
+      return (await store.find(id))?.key !== key
+    },
+
+    close: (lingering) => database.close(lingering),
+  }
+  return store
+}

@@ -1,0 +1,107 @@
+import { closeSync, mkdirSync, openSync, realpathSync, statSync } from 'node:fs'
+import { dirname } from 'node:path'
+import Sqlite from 'better-sqlite3'
+import { messageOf, PawlError } from '../core/errors.ts'
+import type { Database, Statement } from './database.ts'
+import { filePresence } from './file-presence.ts'
+import { checkFormat, FORMAT_VERSION, SCHEMA } from './schema.ts'
+
+/** "PAWL" in ASCII. It tells our files from other programs' databases. */
+const APPLICATION_ID = 0x5041574c
+const LOCK_WAIT = 30_000
+
+export async function openSqlite(file: string): Promise<Database> {
+  const connection = await connect(file).catch((error) => {
+    throw storeError(file, error)
+  })
+  const presence = filePresence(`${realpathSync(file)}-owners`)
+  const cache = new Map<string, Sqlite.Statement>()
+  const prepared = (sql: string) => {
+    if (!cache.has(sql)) cache.set(sql, connection.prepare(sql))
+    return cache.get(sql) as Sqlite.Statement
+  }
+  const run = (statements: Statement[]) => {
+    for (const statement of statements) prepared(statement[0]).run(statement.slice(1))
+  }
+  const runAtomically = connection.transaction(run).immediate
+  let flushing = false
+
+  return {
+    presence,
+
+    async query<Row>(...[sql, ...parameters]: Statement) {
+      try {
+        return prepared(sql).all(parameters) as Row[]
+      } catch (error) {
+        throw storeError(file, error)
+      }
+    },
+
+    async commit(statements, flush) {
+      try {
+        // Under NORMAL a commit survives a killed process. FULL also syncs the log, and so all before it.
+        if (flush !== flushing) connection.exec(`PRAGMA synchronous = ${flush ? 'FULL' : 'NORMAL'}`)
+        flushing = flush
+        if (statements.length === 1) run(statements)
+        else runAtomically(statements)
+        return true
+      } catch (error) {
+        if (codeOf(error).startsWith('SQLITE_CONSTRAINT')) return false
+        throw storeError(file, error)
+      }
+    },
+
+    async close(lingering) {
+      connection.close()
+      if (lingering) lingering.finally(presence.leave)
+      else presence.leave()
+    },
+  }
+}
+
+async function connect(file: string): Promise<Sqlite.Database> {
+  mkdirSync(dirname(file), { recursive: true })
+  // A journal holds whole conversations, so it is private from its first byte. A file that exists is not
+  // touched: closing any descriptor of it would drop the locks that this process holds on it.
+  if (!statSync(file, { throwIfNoEntry: false })) closeSync(openSync(file, 'a', 0o600))
+
+  const connection = new Sqlite(file, { timeout: LOCK_WAIT })
+  try {
+    const read = (pragma: string) => connection.pragma(pragma, { simple: true }) as number
+    const isEmpty = () => read('schema_version') === 0
+    if (isEmpty()) {
+      const schema = `${SCHEMA}; PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${FORMAT_VERSION}`
+      await enterWalMode(connection)
+      connection.transaction(() => isEmpty() && connection.exec(schema)).immediate()
+    }
+    if (read('application_id') !== APPLICATION_ID) {
+      throw new PawlError('store_unreadable', `${file} is a database, but not a Pawl store.`)
+    }
+    checkFormat(read('user_version'), `The store ${file}`)
+    await enterWalMode(connection)
+    connection.exec('PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON')
+    return connection
+  } catch (error) {
+    connection.close()
+    throw error
+  }
+}
+
+/** When two processes switch at once, SQLite fails one without waiting, to avoid a deadlock. */
+async function enterWalMode(connection: Sqlite.Database, attempts = 100): Promise<void> {
+  try {
+    connection.pragma('journal_mode = WAL')
+  } catch (error) {
+    if (codeOf(error) !== 'SQLITE_BUSY' || attempts === 0) throw error
+    await new Promise((resolve) => setTimeout(resolve, 10))
+    await enterWalMode(connection, attempts - 1)
+  }
+}
+
+const codeOf = (error: unknown) => String((error as { code?: string }).code)
+
+function storeError(file: string, cause: unknown): PawlError {
+  if (PawlError.is(cause)) return cause
+  const code = /CORRUPT|NOTADB/.test(codeOf(cause)) ? 'store_corrupt' : 'store_unavailable'
+  return new PawlError(code, `The store ${file} can't be used: ${messageOf(cause)}.`, { cause })
+}
