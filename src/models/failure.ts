@@ -1,9 +1,8 @@
 import { PawlError } from '../core/errors.ts'
 import { clip } from '../core/json.ts'
-import type { Environment } from './providers.ts'
-import { hideKeyShapes, KEY_VARIABLES, redactor, secretsIn } from './secrets.ts'
+import { hideKeyShapes, redactorFor } from './secrets.ts'
 import type { Fault } from './stream.ts'
-import type { ModelObject } from './types.ts'
+import type { Environment, ModelObject } from './types.ts'
 
 /** A fault that is worth a retry, and the milliseconds that the server asked us to wait. */
 export interface Transient {
@@ -47,7 +46,7 @@ interface Subject {
  */
 export function explainer({ name, model, keyVariable, env, now }: Subject) {
   return async ({ error, interrupted }: Fault): Promise<Transient> => {
-    const redact = redactor([...KEY_VARIABLES.map((variable) => env[variable]), ...(await secretsIn(model))])
+    const redact = await redactorFor(model, env)
     if (PawlError.is(error)) {
       throw new PawlError(error.code, redact(error.message), { hint: error.hint && redact(error.hint) })
     }

@@ -1,8 +1,7 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider'
 import { choices, PawlError } from '../core/errors.ts'
 import { KEY_VARIABLE } from './secrets.ts'
-
-export type Environment = Record<string, string | undefined>
+import type { Environment } from './types.ts'
 
 interface Connection {
   apiKey: string

@@ -46,7 +46,7 @@ export function addPart(draft: Draft, part: StreamPart, watch: Watch | undefined
       const key = type + part.id
       let block = draft.open.get(key)
       if (!block || part.type.endsWith('start')) {
-        block = { type, text: '' }
+        block = { type, text: '' } as Block
         draft.open.set(key, block)
         draft.content.push(block)
       }

@@ -1,10 +1,10 @@
 import { PawlError } from '../core/errors.ts'
 import { callOptions } from './call-options.ts'
 import { explainer } from './failure.ts'
-import { type Environment, namedModel } from './providers.ts'
+import { namedModel } from './providers.ts'
 import { type RetryOptions, retrying } from './retry.ts'
 import { streamer } from './stream.ts'
-import type { Model, ModelObject, ModelSource } from './types.ts'
+import type { Environment, Model, ModelObject, ModelSource } from './types.ts'
 
 export interface ResolveOptions {
   /** An OpenAI-compatible server, to which a model's name is sent as typed. */

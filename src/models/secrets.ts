@@ -1,4 +1,5 @@
 import querystring from 'node:querystring'
+import type { Environment } from './types.ts'
 
 /** The variable that holds each provider's key. `compatible` is any server named by a base URL. */
 export const KEY_VARIABLE = {
@@ -28,13 +29,18 @@ export function redactor(secrets: Iterable<string | undefined>): (text: string) 
   return (text) => ordered.reduce((hidden, secret) => hidden.replaceAll(secret, '[redacted]'), text)
 }
 
+/** A redactor of every key in `env` and every credential in the model object. */
+export async function redactorFor(model: object, env: Environment): Promise<(text: string) => string> {
+  return redactor([...KEY_VARIABLES.map((variable) => env[variable]), ...(await secretsIn(model))])
+}
+
 const SECRET_NAME = /auth|key|token|secret|password|credential|cookie/i
 
 /**
  * The credentials inside a user's model object. AI SDK providers keep theirs in a closure that only
  * `config.headers()` opens; a hand-written model is likelier to have a field such as `apiKey`.
  */
-export async function secretsIn(model: object): Promise<string[]> {
+async function secretsIn(model: object): Promise<string[]> {
   const found: string[] = []
   const visited = new Set<object>()
   async function visit(value: unknown, name: string, depth: number): Promise<void> {
@@ -45,7 +51,7 @@ export async function secretsIn(model: object): Promise<string[]> {
     // A provider with no key throws from `headers`, and then has nothing to hide.
     for (const [key, child] of Object.entries(value)) await visit(child, key, depth - 1).catch(() => {})
   }
-  await visit(model, '', 4)
+  await visit(model, '', 5)
   return found
 }
 

@@ -12,6 +12,8 @@ export interface ModelObject {
 /** A model as an app names it: `provider/model`, a name on an OpenAI-compatible server, or an object. */
 export type ModelSource = string | ModelObject
 
+export type Environment = Record<string, string | undefined>
+
 export interface ModelSettings {
   temperature?: number
   topP?: number

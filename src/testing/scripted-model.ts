@@ -5,7 +5,7 @@ import type {
 } from '@ai-sdk/provider'
 import { PawlError } from '../core/errors.ts'
 import { pause, promptReader, replyOf, type Script, type ScriptedRequest, turnOf } from './script.ts'
-import { streamModel } from './stream-model.ts'
+import { streamModel, streamOf } from './stream-model.ts'
 
 export interface ScriptedModel extends LanguageModelV3 {
   readonly requests: ScriptedRequest[]
@@ -26,7 +26,7 @@ export function scriptedModel(script: Script, { modelId = 'script', record = tru
     const turn = await turnOf(script, request)
     if (turn instanceof Error) throw turn
     if (typeof turn !== 'string' && turn.delay) await pause(turn.delay, options.abortSignal)
-    return partsOf(replyOf(turn, request.step))
+    return streamOf(partsOf(replyOf(turn, request.step)))
   })
 
   function assertDone() {

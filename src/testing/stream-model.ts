@@ -1,11 +1,13 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamPart } from '@ai-sdk/provider'
 import { PawlError } from '../core/errors.ts'
 
-/** A V3 model object that streams the parts that `answer` gives. */
+type Stream = ReadableStream<LanguageModelV3StreamPart>
+
+/** A V3 model object that only streams. */
 export function streamModel(
   provider: string,
   modelId: string,
-  answer: (options: LanguageModelV3CallOptions) => Promise<LanguageModelV3StreamPart[]>,
+  answer: (options: LanguageModelV3CallOptions) => Promise<Stream>,
 ): LanguageModelV3 {
   return {
     specificationVersion: 'v3',
@@ -15,15 +17,15 @@ export function streamModel(
     async doGenerate() {
       throw new PawlError('model_rejected', `The model ${provider}/${modelId} only streams.`)
     },
-    async doStream(options) {
-      const parts = await answer(options)
-      const stream = new ReadableStream<LanguageModelV3StreamPart>({
-        start(controller) {
-          for (const part of parts) controller.enqueue(part)
-          controller.close()
-        },
-      })
-      return { stream }
-    },
+    doStream: async (options) => ({ stream: await answer(options) }),
   }
+}
+
+export function streamOf(parts: LanguageModelV3StreamPart[]): Stream {
+  return new ReadableStream({
+    start(controller) {
+      for (const part of parts) controller.enqueue(part)
+      controller.close()
+    },
+  })
 }
