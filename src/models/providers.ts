@@ -1,7 +1,6 @@
-import type { LanguageModelV3 } from '@ai-sdk/provider'
 import { choices, PawlError } from '../core/errors.ts'
 import { KEY_VARIABLE } from './secrets.ts'
-import type { Environment } from './types.ts'
+import type { Environment, ModelObject } from './types.ts'
 
 interface Connection {
   apiKey: string
@@ -12,7 +11,7 @@ interface Provider {
   urlVariable: string
   /** Always passed on, since a package given none would look in `process.env` and not in our `env`. */
   url: string
-  load(connection: Connection): Promise<(modelId: string) => LanguageModelV3>
+  load(connection: Connection): Promise<(modelId: string) => ModelObject>
 }
 
 const PROVIDERS = {
@@ -39,7 +38,11 @@ const PROVIDERS = {
 } satisfies Record<string, Provider>
 
 /** The model object for a name, and the variable that its key comes from. */
-export async function namedModel(name: string, baseUrl: string | undefined, env: Environment) {
+export async function namedModel(
+  name: string,
+  baseUrl: string | undefined,
+  env: Environment,
+): Promise<{ model: ModelObject; keyVariable: string }> {
   if (baseUrl) {
     const keyVariable = KEY_VARIABLE.compatible
     const connection = { baseURL: checkUrl(baseUrl, 'The base URL'), apiKey: keyOf(keyVariable, env) }

@@ -29,8 +29,8 @@ export function retrying(
     for (let count = 1; ; count++) {
       signal.throwIfAborted()
       const outcome = await attempt(request, signal, watch)
-      if ('finish' in outcome) return outcome
       signal.throwIfAborted()
+      if ('finish' in outcome) return outcome
 
       const { message, statedWait } = await explain(outcome)
       if (statedWait !== undefined && statedWait > maxWait) {
