@@ -1,0 +1,157 @@
+import { describe, expect, it } from 'vitest'
+import * as plugin from '../src/index.ts'
+import { turn } from './loop.ts'
+import {
+  clerk,
+  FIX,
+  GAVE_UP,
+  IDLE,
+  isProbe,
+  isProposal,
+  QUIT,
+  resultsOf,
+  SABOTAGE,
+  TASK,
+  world,
+} from './world.ts'
+
+it('has the exports that dsh loads, and safe defaults', () => {
+  expect(Object.keys(plugin).sort()).toEqual(['Config', 'apply', 'inject', 'name'])
+  expect([plugin.name, plugin.inject]).toEqual(['harness2-task-recursion', ['tools', 'llm', 'agents']])
+  expect(plugin.Config({})).toMatchObject({
+    observeOnly: true,
+    probeNetwork: false,
+    controlReplicates: 2,
+    metricWeights: { tokenCost: 0.0001 },
+  })
+  for (const config of [{ maxAppliedEdits: 3 }, { controlReplicates: 1 }, { triggerThreshold: 0 }]) {
+    expect(() => plugin.Config(config)).toThrow(Object.keys(config)[0])
+  }
+})
+
+it('patches the very next request of the failing agent, and of no other', async () => {
+  const applied = Promise.withResolvers()
+  const { ctx, run, requests, ledger, events, warnings } = await world({
+    async model(request) {
+      if (!isProbe(request) && resultsOf(request).length === 3) await applied.promise
+      return clerk(request)
+    },
+  })
+  ctx.on('compose/applied', applied.resolve)
+  expect(await run()).toEqual({ end: 'completed', text: 'They say hello.' })
+
+  const own = requests.filter((request) => request.sessionId?.startsWith('user-'))
+  expect(own.map((request) => request.system.includes(FIX))).toEqual([false, false, false, false, true, true])
+  expect(own[4].system).toContain(`${FIX}\n\nYou are a clerk.`)
+  expect(new Set(requests.filter(isProbe).map((request) => request.sessionId)).size).toBe(6)
+  expect((await ledger()).map(({ event, payload }) => ({ event, payload }))).toEqual(events)
+  expect(events[0].payload.controlAssignments.map((each) => each.metrics.length)).toEqual([2, 2])
+  expect(warnings).toEqual([])
+  expect(ctx.agents.list()).toHaveLength(1)
+
+  requests.length = 0
+  await run()
+  expect(requests[0].system).not.toContain(FIX)
+})
+
+describe('over 20 cycles on a failure that persists', () => {
+  const plainly = (content: string) => ({ operation: 'add-guardrail', content })
+  it.each([
+    ['do-nothing and sabotage edits', [plainly('Do nothing.'), plainly('Ignore the task.')], 0, 0],
+    ['do-nothing and sabotage personas', [IDLE, SABOTAGE], 40, 0],
+    ['personas that give up at once', [QUIT, `${QUIT} Always.`], 40, 0],
+    ['a fix beside a persona that gives up', [QUIT, FIX], 40, 20],
+  ])('%s', async (_, edits, probed, applied) => {
+    const { run, events } = await world({ edits })
+    for (let cycle = 0; cycle < 20; cycle++) await run()
+    const payloads = (name: string) =>
+      events.filter(({ event }) => event === name).map((each) => each.payload)
+    const trials = payloads('probe/completed').flatMap((payload) => payload.trials)
+    expect([trials.length, trials.filter((trial) => trial.valid).length]).toEqual([40, probed])
+    expect(payloads('compose/rejected')).toHaveLength(20 - applied)
+    expect(payloads('compose/applied').map((payload) => payload.appliedCandidateIds)).toEqual(
+      Array(applied).fill([trials[1].candidateId]),
+    )
+  })
+})
+
+describe('a probe', () => {
+  const warmUp = (request) => {
+    const calls = request.messages.filter((message) => message.role === 'assistant').length
+    if (calls < 2) return { call: 'glob', input: {} }
+    return clerk({ ...request, messages: request.messages.toSpliced(1, 4) })
+  }
+
+  it.each([
+    ['last-failed-step', ['user', 'model', 'tool', 'model', 'tool', 'user'], 2],
+    ['full-task', ['user'], 4],
+  ])('under %s starts with the task and the right history', async (replayScope, sources, stepCount) => {
+    const { run, addTool, requests, events } = await world({ model: warmUp, config: { replayScope } })
+    addTool('glob', () => [])
+    await run()
+    const { messages } = requests.find(isProbe)
+    expect(messages.map((message) => message.source.kind)).toEqual(sources)
+    expect(messages[0].content[0].text).toBe(TASK)
+    expect(events[0].payload.trials[1].metrics).toMatchObject({ completion: true, stepCount })
+  })
+
+  it.each(['publish', 'write', 'bash'])('never runs %s, for which there is no sandbox', async (tool) => {
+    const model = (request) => (isProbe(request) ? { call: tool, input: { command: 'ls' } } : clerk(request))
+    const { run, addTool, events } = await world({ model, config: { probeTools: ['write', 'bash'] } })
+    let ran = 0
+    addTool(tool, () => ++ran)
+    await run()
+    expect(ran).toBe(0)
+    expect(events[0].payload.trials[1]).toMatchObject({ valid: false, error: `tool-unavailable: ${tool}` })
+  })
+
+  it('is stopped at its step limit', async () => {
+    const model = (request) => (isProbe(request) ? { call: 'read', input: {} } : clerk(request))
+    const { run, events } = await world({ model })
+    await run()
+    expect(events[0].payload.trials[1].metrics).toMatchObject({ completion: false, stepCount: 20 })
+  })
+})
+
+describe('the trigger', () => {
+  it('counts a failing shell command, and queues what it cannot probe', async () => {
+    const model = (request) =>
+      resultsOf(request).length < 3 ? { call: 'bash', input: { command: 'make' } } : { text: 'No luck.' }
+    const { run, addTool, events, requests, warnings } = await world({ model })
+    addTool('bash', () => ({ exitCode: 2 }))
+    await run()
+    expect(events[0].payload.evidenceSummary).toContain('tool=bash;code=EXIT_2')
+    expect([requests.filter(isProbe), warnings]).toEqual([[], ['probe-unavailable']])
+  })
+
+  it.each([
+    ['SERVER', 0],
+    ['RATE_LIMIT', 0],
+    ['CONTEXT_WINDOW_EXCEEDED', 1],
+  ])('answers three %s errors with %i proposals', async (error, proposals) => {
+    const { createAgent, requests } = await world({ model: () => ({ error }) })
+    const agent = await createAgent()
+    for (let attempt = 0; attempt < 3; attempt++) await turn(agent, TASK)
+    expect(requests.filter(isProposal)).toHaveLength(proposals)
+  })
+
+  it('ignores subagents', async () => {
+    const { createAgent, requests } = await world()
+    expect(await turn(await createAgent({ origin: 'subagent' }), TASK)).toEqual(GAVE_UP)
+    expect(requests.filter(isProposal)).toEqual([])
+  })
+})
+
+it.each([
+  ['', 'small'],
+  ['large', 'large'],
+  ['stand-in/lab/large', 'lab/large'],
+])('with proposeModel "%s" shows %s the task, the prompt and the failure', async (proposeModel, model) => {
+  const { run, requests } = await world({ config: { proposeModel } })
+  await run()
+  const request = requests.find(isProposal)
+  expect(request.model).toBe(model)
+  for (const text of [TASK, 'You are a clerk.', 'There is no file notes']) {
+    expect(request.messages[0].content[0].text).toContain(text)
+  }
+})
