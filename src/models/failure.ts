@@ -19,6 +19,7 @@ interface ErrorFields {
   isRetryable?: unknown
   responseHeaders?: Record<string, string | undefined>
   responseBody?: string
+  data?: unknown
   error?: ErrorFields
   cause?: ErrorFields
   value?: { choices?: { delta?: { tool_calls?: { function?: { arguments?: unknown } }[] } }[] }
@@ -47,9 +48,9 @@ interface Subject {
 export function explainer({ name, model, keyVariable, env, now }: Subject) {
   return async ({ error, interrupted }: Fault): Promise<Transient> => {
     const redact = await redactorFor(model, env)
-    if (PawlError.is(error)) {
-      throw new PawlError(error.code, redact(error.message), { hint: error.hint && redact(error.hint) })
-    }
+    // A provider's package wraps what our transport throws.
+    const own = [error, fieldsOf(error).cause].find((candidate) => PawlError.is(candidate))
+    if (own) throw new PawlError(own.code, redact(own.message), { hint: own.hint && redact(own.hint) })
 
     const fields = fieldsOf(error)
     const status = [fields.statusCode, fields.code].find(isErrorStatus)
@@ -79,8 +80,11 @@ export function explainer({ name, model, keyVariable, env, now }: Subject) {
     const transient = status
       ? status === 408 || status === 409 || status === 429 || status >= 500
       : interrupted || fields.isRetryable === true || NETWORK.test(String(fields.cause?.code ?? fields.code))
-    if (!transient || HOPELESS.test(evidence))
-      throw new PawlError('model_rejected', worded('rejected the request'))
+    if (!transient || HOPELESS.test(evidence)) {
+      const hint =
+        status === 404 ? "Check the model's name, and the base URL, which usually ends in /v1." : undefined
+      throw new PawlError('model_rejected', worded('rejected the request'), { hint })
+    }
     return { message: worded('failed'), statedWait: statedWait(fields, now()) }
   }
 }
@@ -95,14 +99,11 @@ function isErrorStatus(value: unknown): value is number {
   return typeof value === 'number' && value >= 400 && value < 600
 }
 
-/** A body that the provider's package could not read gives only a status text as its message. */
-function detailOf({ message, responseBody, cause, code, type }: ErrorFields): string {
+function detailOf({ message, responseBody, data, cause, code, type }: ErrorFields): string {
   const text = String(message ?? code ?? type ?? 'no reason given')
-  const unread = responseBody && !responseBody.includes(JSON.stringify(text).slice(1, -1) || '\0')
-  if (unread && /^[\w '-]{0,40}$/.test(text)) return `${text} ${responseBody}`
-  return typeof cause?.message === 'string' && !text.includes(cause.message)
-    ? `${text}: ${cause.message}`
-    : text
+  // When a provider's package can't read a body into `data`, its message is only the status text.
+  const more = !data && responseBody ? responseBody : cause?.message
+  return typeof more === 'string' && !text.includes(more) ? `${text}: ${more}` : text
 }
 
 function hasObjectArguments({ value }: ErrorFields): boolean {

@@ -1,10 +1,12 @@
 import { choices, PawlError } from '../core/errors.ts'
 import { KEY_VARIABLE } from './secrets.ts'
+import { transport } from './transport.ts'
 import type { Environment, ModelObject } from './types.ts'
 
 interface Connection {
   apiKey: string
   baseURL: string
+  fetch: typeof fetch
 }
 
 interface Provider {
@@ -45,7 +47,11 @@ export async function namedModel(
 ): Promise<{ model: ModelObject; keyVariable: string }> {
   if (baseUrl) {
     const keyVariable = KEY_VARIABLE.compatible
-    const connection = { baseURL: checkUrl(baseUrl, 'The base URL'), apiKey: keyOf(keyVariable, env) }
+    const connection = {
+      baseURL: checkUrl(baseUrl, 'The base URL'),
+      apiKey: keyOf(keyVariable, env),
+      fetch: transport,
+    }
     const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible')
     const provider = createOpenAICompatible({ name: 'compatible', includeUsage: true, ...connection })
     return { model: provider(name), keyVariable }
@@ -66,7 +72,11 @@ export async function namedModel(
       hint: `Set ${keyVariable} in the environment or in a .env file.`,
     })
   }
-  const provider = await load({ apiKey, baseURL: checkUrl(env[urlVariable] || url, urlVariable) })
+  const provider = await load({
+    apiKey,
+    baseURL: checkUrl(env[urlVariable] || url, urlVariable),
+    fetch: transport,
+  })
   return { model: provider(modelId), keyVariable }
 }
 

@@ -1,4 +1,5 @@
 import querystring from 'node:querystring'
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Environment } from './types.ts'
 
 /** The variable that holds each provider's key. `compatible` is any server named by a base URL. */
@@ -47,11 +48,13 @@ async function secretsIn(model: object): Promise<string[]> {
     if (typeof value === 'string' && SECRET_NAME.test(name)) found.push(value, value.replace(/^\w+ /, ''))
     if (typeof value === 'function' && name === 'headers') return visit(await value(), '', depth)
     if (typeof value !== 'object' || !value || depth === 0 || visited.has(value)) return
+    if (Symbol.iterator in value) return
     visited.add(value)
     // A provider with no key throws from `headers`, and then has nothing to hide.
     for (const [key, child] of Object.entries(value)) await visit(child, key, depth - 1).catch(() => {})
   }
-  await visit(model, '', 5)
+  // `headers` may fetch a token, and an error must not wait on that for ever.
+  await Promise.race([visit(model, '', 5), sleep(2000, undefined, { ref: false })])
   return found
 }
 

@@ -151,3 +151,15 @@ test('whatever the calls, each has its own id and an object, and runs only with 
     { seed: 1 },
   )
 })
+
+test('a line that never ends is refused at the size limit', async () => {
+  const { model, server } = await served([{ ...sse([]), body: `data: ${'x'.repeat(51 * 1024 * 1024)}` }])
+  await expect(ask(model)).rejects.toMatchObject({ code: 'too_large' })
+  expect(server.requests).toHaveLength(1)
+})
+
+test('half an emoji is sent as a replacement character, and nothing else changes', async () => {
+  const { model, server } = await served(['Dry'])
+  await ask(model, { prompt: [{ role: 'system', content: '\ud83d \\ud83d 😀 \\\ude00' }] })
+  expect(server.requests[0].system).toBe('\ufffd \\ud83d 😀 \\\ufffd')
+})
