@@ -99,8 +99,11 @@ function readEdits(text: string, want: ProposeRequest['want']): { ok: true; edit
   return edits.length === 2 ? { ok: true, edits } : invalid('schema-invalid', 'Give exactly 2 edits.')
 }
 
-export function distinct(edits: readonly Edit[]): Edit[] {
-  return [...new Map(edits.map((edit) => [hashOf(edit), edit])).values()]
+/** Each edit once, and none that is among `known`. */
+export function distinct(edits: readonly Edit[], known: readonly Edit[] = []): Edit[] {
+  const byHash = new Map(edits.map((edit) => [hashOf(edit), edit]))
+  for (const edit of known) byHash.delete(hashOf(edit))
+  return [...byHash.values()]
 }
 
 function invalid(reason: ProposeFailureReason, error: string): Invalid {

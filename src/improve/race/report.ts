@@ -1,0 +1,178 @@
+import { z } from 'zod'
+import { PawlError } from '../../core/errors.ts'
+import { hashOf } from '../../core/hash.ts'
+import { contentHash, type Edit } from '../edit.ts'
+import { gainInterval } from '../intervals.ts'
+import { unavailableMessage } from '../rollout.ts'
+import { forecast, rowsToGrow } from './forecast.ts'
+import {
+  batchIdOf,
+  editsOf,
+  type Preregistration,
+  preregistrationSchema,
+  ruleOf,
+  type Setting,
+} from './preregistration.ts'
+import { advance, betFor, type Halt, type Race, type Standing, startRace, thresholdOf } from './rule.ts'
+
+const SCHEMA = 'harness2-eval/v1'
+const RULE_VERSION = 'race/v1'
+
+const scoreSchema = z.object({ score: z.number().min(0).max(1), tokens: z.number().min(0) })
+
+/** What was observed. Every other field of a report is computed from these. */
+const evidenceSchema = z.object({
+  preregistration: preregistrationSchema,
+  /** Row i holds, by arm, the scores on the task `preregistration.order[i]`. */
+  rows: z.array(z.record(z.string(), scoreSchema)),
+  /** Every rollout that was run, those started ahead and never read included. */
+  rollouts: z.int().min(0),
+  unavailableTool: z.string().nullable(),
+  evaluatedAt: z.iso.datetime(),
+})
+type Evidence = z.infer<typeof evidenceSchema>
+
+export type Report = ReturnType<typeof reportOf>
+
+export function reportOf(evidence: Evidence) {
+  const { preregistration } = evidence
+  const race = startRace(ruleOf(preregistration))
+  const halt = advance(race, ({ row, arm }) => evidence.rows[row]?.[arm])
+  const subject = halt.verdict === 'accept' || race.standings.length === 1 ? halt.leader.arm : null
+  const [firstEdit] = subject ? editsOf(preregistration, subject) : []
+  const body = {
+    schema: SCHEMA,
+    ruleVersion: RULE_VERSION,
+    batchId: batchIdOf(preregistration),
+    revisionId: subject,
+    profile: preregistration.origin?.profile ?? null,
+    cycleId: preregistration.origin?.cycleId ?? null,
+    contentHash: firstEdit ? contentHash(firstEdit) : null,
+    planToken: preregistration.origin?.planToken ?? null,
+    preregHash: hashOf(preregistration),
+    tasksHash: preregistration.tasksHash,
+    providerClass: preregistration.setting.providerClass,
+    verdict: halt.verdict,
+    reason: reasonFor(halt, race, evidence),
+    boundHolds: !preregistration.reusedTasks,
+    standings: standingsOf(race),
+    ...evidence,
+    rows: race.rows,
+  }
+  return { ...body, reportHash: hashOf(body) }
+}
+
+/** `gain` is biased upward for a winner. Each end of `interval` holds with 1 - alpha, for all edits at once. */
+function standingsOf({ rule, standings }: Race) {
+  return standings.map(({ arm, differences, wealth, tokens, incumbentTokens, retired }) => ({
+    revisionId: arm,
+    rows: differences.length,
+    wealth,
+    gain: differences.reduce((sum, each) => sum + each, 0) / Math.max(1, differences.length),
+    interval: gainInterval(differences, betFor(rule.gain), thresholdOf(rule)),
+    tokens,
+    incumbentTokens,
+    retired,
+  }))
+}
+
+function reasonFor(halt: Halt, race: Race, { preregistration, unavailableTool }: Evidence) {
+  if (halt.verdict === 'accept') return 'certified'
+  if (unavailableTool !== null) return 'tool_unavailable'
+  if (race.standings.some(({ retired }) => retired)) return 'token_guard'
+  if (halt.verdict !== 'inconclusive') return 'no_gain'
+  return halt.needs.row >= preregistration.order.length ? 'out_of_tasks' : 'out_of_budget'
+}
+
+/** The verdict in words. It is no part of the report, so that wording can change and reports still verify. */
+export function explain(report: Report): string {
+  const { contenders, alpha, gain, budget, order } = report.preregistration
+  const [leader] = report.standings.toSorted((a, b) => b.wealth - a.wealth)
+  const ranOut = (what: string) => {
+    const more = rowsToGrow(contenders.length / alpha / (leader?.wealth ?? 1), gain)
+    const { enoughTasks } = forecast({ edits: contenders.length, alpha, gain }, 0)
+    return `${what} ran out. If the leading edit gains ${gain}, it needed about ${more} more tasks. A new race starts afresh, and should have about ${enoughTasks} unused ones.`
+  }
+  const text = {
+    certified: () => `${report.revisionId} beats the current harness on held-out tasks.`,
+    no_gain: () => `No edit showed a gain near ${gain}.`,
+    out_of_tasks: () => ranOut(`The ${order.length} held-out tasks`),
+    out_of_budget: () => ranOut(`The budget of ${budget} rollouts`),
+    tool_unavailable: () => unavailableMessage(report.unavailableTool ?? ''),
+    token_guard: () =>
+      report.standings
+        .filter(({ retired }) => retired)
+        .map(overGuard)
+        .join(' '),
+  }[report.reason]()
+  return report.boundHolds ? text : `${text} Tasks were used again, so the bound on a false accept is lost.`
+}
+
+function overGuard(edit: Pick<Standing, 'tokens' | 'incumbentTokens'> & { revisionId: string }): string {
+  return `${edit.revisionId} proved its gain, and only the token guard stopped it: it spent ${edit.tokens} tokens to the incumbent's ${edit.incumbentTokens}. Raise the guard to allow that.`
+}
+
+/** The report, if every field of it follows from its own pre-registration and rows. */
+export function recompute(value: unknown): Report {
+  const { schema, ruleVersion } =
+    z.object({ schema: z.string(), ruleVersion: z.string() }).safeParse(value).data ?? {}
+  if (schema !== SCHEMA) throw new PawlError('evaluation_invalid', `This is not a ${SCHEMA} report.`)
+  if (ruleVersion !== RULE_VERSION) {
+    const message = `The report follows the rule ${JSON.stringify(ruleVersion)}, and only ${RULE_VERSION} counts.`
+    throw new PawlError('evaluation_invalid', message, { hint: 'Evaluate the revision again.' })
+  }
+  const evidence = evidenceSchema.safeParse(value)
+  if (!evidence.success) {
+    throw new PawlError('evaluation_invalid', `The report is damaged:\n${z.prettifyError(evidence.error)}`)
+  }
+  const report = reportOf(evidence.data)
+  if (hashOf(report) !== hashOf(value) || report.rows.length > report.preregistration.order.length) {
+    throw new PawlError('evaluation_invalid', 'The report was altered: it does not follow from its own rows.')
+  }
+  return report
+}
+
+/** What is about to be applied, and onto what. The optional fields are compared when given. */
+export interface Application extends Partial<Pick<Setting, 'config' | 'model'>> {
+  revisionId: string
+  edits: readonly Edit[]
+  incumbent: string | null
+  planToken?: string
+  tasksHash?: string
+}
+
+/** The one check before any apply. It returns the report only if that certifies exactly this change. */
+export function verifyReport(value: unknown, application: Application): Report {
+  if (value === undefined || value === null) {
+    throw new PawlError(
+      'evaluation_required',
+      `${application.revisionId} has no report, so it is not certified.`,
+    )
+  }
+  if ((value as Partial<Report>).providerClass === 'fake-calibration') {
+    throw new PawlError('evaluation_fake_provider', 'A fake-calibration report can never be applied.', {
+      hint: 'It came from a scripted model. Evaluate on the model that the agent will use.',
+    })
+  }
+  const report = recompute(value)
+  if (report.verdict !== 'accept') {
+    throw new PawlError(
+      'evaluation_rejected',
+      `The report's verdict is ${report.verdict}. ${explain(report)}`,
+    )
+  }
+  const certified = certifiedBy(report.preregistration, report)
+  for (const [field, stated] of Object.entries(certified)) {
+    const wanted = application[field as keyof Application]
+    if (wanted === undefined || hashOf(wanted) === hashOf(stated)) continue
+    const message = `The report is for ${field} ${JSON.stringify(stated)}, not ${JSON.stringify(wanted)}.`
+    throw new PawlError('evaluation_mismatch', message)
+  }
+  return report
+}
+
+function certifiedBy(preregistration: Preregistration, { revisionId, planToken }: Report) {
+  const { incumbent, tasksHash, setting } = preregistration
+  const edits = editsOf(preregistration, revisionId ?? '')
+  return { revisionId, edits, incumbent, planToken, tasksHash, config: setting.config, model: setting.model }
+}
