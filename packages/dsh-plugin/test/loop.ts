@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
 import { Context } from '@deepseek-ai/cordis'
 import agents from '@deepseek-ai/dsh-agent'
 import agentLoop from '@deepseek-ai/dsh-agent-loop'
@@ -14,6 +15,9 @@ Promise.withResolvers ??= () => {
   const promise = new Promise((resolve, reject) => Object.assign(parts, { resolve, reject }))
   return { promise, ...parts }
 }
+
+// dsh adds a listener to one signal for each live agent, and some tests keep twenty.
+setMaxListeners(50)
 
 export type Reply = { text: string } | { call: string; input: object } | { error: string }
 

@@ -38,7 +38,7 @@ export function createBody(
   edit: Edit,
   origin: Pick<EditBody, 'taskId' | 'cycleId' | 'createdAt'>,
 ): EditBody {
-  const kind = RENDERERS.get(edit.operation) ?? 'unrenderable'
+  const kind = rendererOf(edit.operation) ?? 'unrenderable'
   return {
     schema: 'harness2-edit/v1',
     contentHash: contentHash(edit),
@@ -48,6 +48,11 @@ export function createBody(
     renderer: { kind, hints: kind === 'row-enabled' ? { rowId: edit.content } : {} },
     ...origin,
   }
+}
+
+/** The format's name for the way an operation is written to a dsh profile, where it has one. */
+export function rendererOf(operation: string): string | undefined {
+  return RENDERERS.get(operation)
 }
 
 export function editOf({ component, operation, content }: Edit): Edit {

@@ -1,0 +1,40 @@
+import { isDeepStrictEqual } from 'node:util'
+import { PawlError } from '../../../../src/core/errors.ts'
+import { formatRows, parseRows, type Row } from '../cli/rows.ts'
+
+const BLOCK = /^# >>> harness2:managed rev (\S+).*?^# <<< harness2:managed[ \t\r]*(\n|$)/ms
+const NO_ROWS = /(?<=^\ufeff?)\[\s*\][ \t]*(\r?\n)?/m
+
+/** The managed block of a patch file, if it has one. */
+export function blockOf(patch: string): { revId: string; text: string } | undefined {
+  const [text, revId] = BLOCK.exec(patch) ?? []
+  return text && revId ? { revId, text } : undefined
+}
+
+/** The user's own part of a patch file, in a form that dsh can read. */
+export function withoutBlock(patch: string): string {
+  const own = patch.replace(BLOCK, '')
+  return NO_ROWS.test(own) || parseRows(own)?.length !== 0 ? own : `${own}\n[]\n`
+}
+
+/** The user's part unchanged, and then the block: last, because the last patch to a row wins. */
+export function withBlock(patch: string, title: string, rows: Row[]): string {
+  const own = patch.replace(BLOCK, '').replace(NO_ROWS, '')
+  const indent = /^( *)-\s/m.exec(own)?.[1] ?? ''
+  const lines = [
+    `# >>> harness2:managed rev ${title}`,
+    '# These rows restate their whole config, and hide changes to the same rows above until the next revision.',
+    ...formatRows(rows)
+      .trimEnd()
+      .split('\n')
+      .map((line) => indent + line),
+    '# <<< harness2:managed',
+    '',
+  ]
+  if (/[^\n\ufeff]$/.test(own)) lines.unshift('')
+  const patched = own + lines.join(patch.includes('\r\n') ? '\r\n' : '\n')
+  if (isDeepStrictEqual(parseRows(patched)?.slice(-rows.length), rows)) return patched
+  throw new PawlError('patch-invalid', "Rows can't be added at the end of the profile's patch file.", {
+    hint: 'Write it as one YAML list, with a dash before each row.',
+  })
+}

@@ -1,0 +1,75 @@
+import { writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { PawlError } from '../../../../src/core/errors.ts'
+import { type Exit, type Profile, runDsh, withPatch } from '../cli/profile.ts'
+import { dumpRows, formatRows } from '../cli/rows.ts'
+import { PLUGIN } from '../harness.ts'
+import { canGoOffline } from '../rollout/sandbox.ts'
+import { copyWorkspace, isTemporary, withScratch } from '../rollout/workspace.ts'
+import { readJson } from '../store/files.ts'
+import type { RolloutConfig, RolloutResult } from './plugin.ts'
+
+const RUNNER_ROW = 'headless-runner'
+const TIMEOUT_MS = 600_000
+
+interface Conditions {
+  /** A folder that each rollout gets a copy of. Without one, it starts in an empty folder. */
+  workspace?: string | undefined
+  /** Whether the plugin's own cycle runs in rollouts. */
+  cycles?: boolean
+}
+
+type Run = (task: string, maxSteps: number) => Promise<Exit & { result: RolloutResult | undefined }>
+
+/** Returns a function that runs one task in a confined headless dsh, under the given patch file. */
+export async function headless(
+  profile: Profile,
+  patch: string,
+  { workspace, cycles }: Conditions = {},
+): Promise<Run> {
+  const rows = await withPatch(profile, patch, dumpRows)
+  if (!rows.some(({ id }) => id === RUNNER_ROW)) {
+    throw new PawlError(
+      'profile-not-headless',
+      `Rollouts run headless, and ${profile.name} is not a headless profile.`,
+    )
+  }
+  const own = rows.find(({ id }) => id === PLUGIN)
+  const sandbox = {
+    probeTools: [own?.config?.probeTools ?? []].flat().map(String),
+    probeNetwork: own?.config?.probeNetwork === true,
+    offlineWorks: await canGoOffline(),
+    mode: workspace && (await isTemporary(workspace)) ? ('read-only' as const) : ('workspace-write' as const),
+  }
+  // What a cycle learns from a held-out task must stay in the rollout's own home.
+  const ownPatch = cycles
+    ? { config: { ...own?.config, ledgerPath: 'ledger.jsonl', editsDir: '' } }
+    : { disabled: true }
+  const name = new URL('./eval-plugin.js', import.meta.url).href
+
+  return (task, maxSteps) =>
+    withPatch(profile, patch, (copy) =>
+      withScratch(async (cwd) => {
+        if (workspace) await copyWorkspace(workspace, cwd)
+        const [overlayPath, resultPath] = [join(copy.home, 'rollout.yml'), join(copy.home, 'rollout.json')]
+        const config: RolloutConfig = { ...sandbox, maxSteps, maxTokens: Number.MAX_SAFE_INTEGER, resultPath }
+        const overlay = [
+          { insert: [{ id: 'harness2-rollout', name, config }] },
+          // In the overlay, a task can be of any length and can't be taken for a flag.
+          { id: RUNNER_ROW, inject: ['headlessStartup', 'harness2Rollout'], config: { task } },
+          { id: 'session-title-llm', disabled: true },
+          { id: PLUGIN, ...ownPatch },
+        ]
+        await writeFile(overlayPath, formatRows(overlay))
+        const exit = await runDsh(copy, ['--patch', overlayPath, 'rollout'], { cwd, timeout: TIMEOUT_MS })
+        return { ...exit, result: await readJson<RolloutResult>(resultPath) }
+      }),
+    )
+}
+
+/** Boots dsh and stops it before its first request. Only dsh knows which model its settings choose. */
+export async function modelOf(run: Run): Promise<string> {
+  const { result, stderr } = await run('Nothing', 0)
+  if (result) return result.model
+  throw new PawlError('dsh-failed', `dsh did not start: ${stderr.slice(-1000)}`)
+}

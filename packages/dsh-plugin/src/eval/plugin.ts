@@ -1,0 +1,41 @@
+import { writeFileSync } from 'node:fs'
+import type { Context } from '@deepseek-ai/cordis'
+import type { Agent } from '@deepseek-ai/dsh-agent'
+import { type Allowances, allowedTools, type Sandbox } from '../rollout/sandbox.ts'
+import { type Limits, supervise, type Transcript } from '../rollout/transcript.ts'
+
+export interface RolloutConfig extends Allowances, Limits {
+  mode: Sandbox['mode']
+  offlineWorks: boolean
+  resultPath: string
+}
+
+export type RolloutResult = Transcript & { model: string }
+
+export const name = 'harness2-rollout'
+export const inject = ['tools', 'agents']
+
+/** Loaded into the headless dsh of each rollout. It confines the agent as a probe is, and reports on it. */
+export function apply(ctx: Context, config: RolloutConfig): void {
+  const transcripts = new WeakMap<Agent, Transcript>()
+  const isProbe = (agent: Agent) => agent.session.header.origin === 'subagent'
+
+  ctx.on('agent/created', ({ agent }) => {
+    if (isProbe(agent)) return
+    const tools = allowedTools(ctx, config, config.offlineWorks)
+    const sandbox = { mode: config.mode, tools, offline: !config.probeNetwork }
+    transcripts.set(agent, supervise(agent.ctx, agent, sandbox, config))
+  })
+  // An agent that could not be confined takes no step.
+  ctx.on('agent/pre-step', async ({ agent }, next) =>
+    transcripts.has(agent) || isProbe(agent) ? next() : { kind: 'reject' },
+  )
+  ctx.on('agent/status', ({ agent, status }) => {
+    const transcript = transcripts.get(agent)
+    if (status !== 'idle' || !transcript) return
+    const result: RolloutResult = { ...transcript, model: `${agent.options.provider}/${agent.options.model}` }
+    writeFileSync(config.resultPath, JSON.stringify(result))
+  })
+  // The headless runner is made to wait for this service, so it never starts without the above.
+  ctx.provide('harness2Rollout', true)
+}

@@ -1,0 +1,51 @@
+import { hashOf } from '../../../../src/core/hash.ts'
+import type { Setting } from '../../../../src/improve/race/preregistration.ts'
+import { INCUMBENT, type RunRollout } from '../../../../src/improve/rollout.ts'
+import type { Task } from '../../../../src/improve/task.ts'
+import { matchesExpected } from '../../../../src/tasks/match.ts'
+import type { Exit, Profile } from '../cli/profile.ts'
+import type { Revision } from '../cli/revision.ts'
+import { PLUGIN } from '../harness.ts'
+import { headless, modelOf } from './headless.ts'
+
+export interface Runner extends Pick<Setting, 'model' | 'providerClass'> {
+  rollout: RunRollout
+}
+
+const MAX_STEPS = 40
+
+export async function realRunner(profile: Profile, { plan }: Revision, workspace?: string): Promise<Runner> {
+  const conditions = { workspace, cycles: plan.entries.some(({ id }) => id === PLUGIN) }
+  const incumbent = await headless(profile, plan.patchBefore, conditions)
+  const revision = await headless(profile, plan.patchAfter, conditions)
+  return {
+    providerClass: 'real',
+    model: await modelOf(revision),
+    async rollout({ arm, task }) {
+      const { result, ...exit } = await (arm === INCUMBENT ? incumbent : revision)(task.input, MAX_STEPS)
+      if (!result) return { status: 'outage', message: `dsh gave no result. ${exit.stderr.slice(-1000)}` }
+      if (result.outage) return { status: 'outage', message: result.outage }
+      if (result.unavailable) return { status: 'unavailable', tool: result.unavailable }
+      return { status: 'scored', score: Number(passes(task, exit)), tokens: result.tokens.count }
+    },
+  }
+}
+
+function passes({ checker, expected = null }: Task, { code, stdout }: Exit): boolean {
+  if (checker)
+    return stdout.includes(checker.successMarker) && checker.successExitCodes.some((each) => each === code)
+  return code === 0 && matchesExpected(stdout, expected)
+}
+
+/** Both arms toss the same fair coin. It shows what a race does with no gain to find, and costs nothing. */
+export const fakeRunner: Runner = {
+  providerClass: 'fake-calibration',
+  model: 'coin',
+  async rollout({ batch, row, arm }) {
+    return {
+      status: 'scored',
+      score: Number.parseInt(hashOf([batch, row, arm]).slice(-1), 16) % 2,
+      tokens: 0,
+    }
+  },
+}

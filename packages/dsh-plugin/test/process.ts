@@ -1,0 +1,17 @@
+import { execFile } from 'node:child_process'
+
+/** Runs a program to its end. `json` is what one of the two tools printed, on either stream. */
+export function exec(file: string, args: string[], options = {}) {
+  return new Promise((resolve) => {
+    execFile(file, args, options, (error, stdout, stderr) =>
+      resolve({
+        code: error?.code ?? 0,
+        stdout,
+        stderr,
+        get json() {
+          return JSON.parse(stdout || stderr)
+        },
+      }),
+    )
+  })
+}
