@@ -3,13 +3,15 @@ import { defineConfig } from 'vitest/config'
 
 const source = (file: string) => fileURLToPath(new URL(`src/${file}`, import.meta.url))
 
-export default defineConfig({
+// `npm test` runs the files named *.test.ts, which need nothing but Node. Each other kind needs something
+// more, and has a script of its own: `vitest run --mode KIND` runs the files named *.KIND.ts.
+export default defineConfig(({ mode }) => ({
   resolve: {
     alias: { 'pawl-agent/testing': source('testing/index.ts'), 'pawl-agent': source('index.ts') },
   },
   test: {
-    include: ['test/**/*.test.ts', 'packages/*/test/**/*.test.ts'],
+    include: [`test/**/*.${mode}.ts`, `packages/*/test/**/*.${mode}.ts`],
     testTimeout: 60_000,
     hookTimeout: 60_000,
   },
-})
+}))

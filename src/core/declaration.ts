@@ -98,6 +98,8 @@ export interface ApplicationRef {
 export interface ModelRef {
   name: string
   via: 'provider' | 'endpoint' | 'object'
+  /** The caller gave it, in place of the app's. */
+  given?: true
 }
 
 /** What a run freezes when it starts. */
@@ -109,6 +111,8 @@ export interface RunConfigSnapshot {
   models: Record<string, ModelRef>
   /** The services that the app replaces. */
   services: string[]
+  /** Set for a trial that performs no effect. It is frozen here so that no resume can make it live. */
+  rollout?: Record<string, never>
   limits: RunLimits
 }
 

@@ -35,6 +35,8 @@ export function failureOf(error: unknown): Failure {
   return { code: error.code, message: error.message, ...(error.hint && { hint: error.hint }) }
 }
 
+export const errorOf = ({ code, message, hint }: Failure) => new PawlError(code, message, { hint })
+
 /** The closing sentence of a message about a name that is not among the valid ones. */
 export function choices(names: Iterable<string>): string {
   const list = [...names]

@@ -24,6 +24,9 @@ export function applyToOperation(state: RunState, entry: Entry<AboutOperation>):
     case 'effect.started':
       operation.intent = { effect: entry.effect, deadline: entry.deadline, owner: entry.owner }
       break
+    case 'effect.withdrawn':
+      operation.intent = undefined
+      break
     case 'effect.found':
       operation.decided = { ok: true, value: entry.result }
       break

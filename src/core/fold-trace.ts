@@ -9,7 +9,13 @@ import { contractText, DISCARDED_REPLY } from './wording.ts'
 /** A child is told this much of the root objective, which may be as long as a book. */
 const ROOT_OBJECTIVE_IN_VIEW = 2000
 
-export function startTrace(state: RunState, id: string, role: string, contract: TaskContract, parent?: Trace) {
+export function startTrace(
+  state: RunState,
+  id: string,
+  role: string,
+  contract: TaskContract,
+  parent?: Trace,
+) {
   const inView = parent && clip(traceIn(state, ROOT).contract.objective, ROOT_OBJECTIVE_IN_VIEW)
   parent?.children.push(id)
   state.traces.set(id, {
@@ -110,7 +116,7 @@ export function applyToTrace(state: RunState, entry: Entry<AboutTrace>): void {
       reopen(trace, entry.feedback)
       break
     case 'adoption.requested':
-      trace.adoption = { id: entry.operation, trace: trace.id, name: 'adopt', input: entry.candidate }
+      trace.adoption = { id: entry.operation, trace: trace.id, name: 'adopt', input: entry.content }
       state.operations.set(entry.operation, trace.adoption)
       break
     case 'candidate.adopted': {
@@ -147,5 +153,6 @@ function takeReply(state: RunState, trace: Trace, entry: Entry<RecordOf<'model.r
     trace.calls.push(call)
     state.operations.set(call.id, call)
   }
-  if (trace.calls.length === 0) trace.answer = { text: replyText(entry.content), seq: entry.seq }
+  if (trace.calls.length === 0)
+    trace.answer = { text: replyText(entry.content), id: entry.operations[0] as string }
 }

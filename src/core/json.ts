@@ -37,3 +37,9 @@ export function textOf(value: Json): string {
 export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…`
 }
+
+/** A reply without the code fence that models like to put around JSON. */
+export function unfenced(text: string): string {
+  const trimmed = text.trim()
+  return /^```[a-z]*\s(.*)```$/is.exec(trimmed)?.[1] ?? trimmed
+}

@@ -3,14 +3,7 @@ import type { Json } from './json.ts'
 import type { Entry } from './records.ts'
 
 export type RunStatus =
-  | 'queued'
-  | 'running'
-  | 'waiting'
-  | 'stopped'
-  | 'blocked'
-  | 'completed'
-  | 'failed'
-  | 'cancelled'
+  'queued' | 'running' | 'waiting' | 'stopped' | 'blocked' | 'completed' | 'failed' | 'cancelled'
 
 /** Where a run stands, and who may write its steps. */
 export interface Lifecycle {
@@ -33,6 +26,7 @@ export function advance(life: Lifecycle, entry: Entry): Lifecycle {
 function following(life: Lifecycle, entry: Entry): Lifecycle {
   switch (entry.type) {
     case 'turn.started':
+    case 'run.queued':
       return { status: 'queued' }
     case 'run.claimed':
       return { status: 'running', owner: { id: entry.owner, claim: entry.seq } }

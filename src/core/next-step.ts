@@ -1,14 +1,14 @@
 import { limitFailure } from './budget.ts'
 import type { Failure } from './errors.ts'
 import type { RuleResult, TaskReport } from './protocol.ts'
-import { type Call, candidateIn, type RunState, type Trace, traceIn } from './state.ts'
+import { type Answer, type Call, candidateIn, type RunState, type Trace, traceIn } from './state.ts'
 
 export type Step =
   | { kind: 'brief' }
   | { kind: 'ask' }
   | { kind: 'call'; calls: Call[] }
   | { kind: 'delegate'; children: Trace[] }
-  | { kind: 'report'; answer: { text: string; seq: number } }
+  | { kind: 'report'; answer: Answer }
   | { kind: 'validate'; report: TaskReport }
   | { kind: 'repair' }
   | { kind: 'adopt'; candidate: string }
@@ -16,6 +16,9 @@ export type Step =
 
 /** A trace that can do nothing more by itself. */
 export type Rest = { kind: 'wait' } | { kind: 'done'; report: TaskReport } | { kind: 'fail'; error: Failure }
+
+export const isRest = (step: Step): step is Rest =>
+  step.kind === 'wait' || step.kind === 'done' || step.kind === 'fail'
 
 /** What a trace does next. It depends on the state alone, so a resumed run does as a fresh one would. */
 export function nextStep(state: RunState, trace: Trace): Step {
@@ -34,10 +37,9 @@ function stepInCalls(state: RunState, trace: Trace): Step {
   if (!first?.children) return { kind: 'call', calls }
 
   const children = calls.flatMap((call) => call.children ?? []).map((id) => traceIn(state, id))
-  const kinds = children.map((child) => nextStep(state, child).kind)
-  const moving = children.filter((_, index) => !['wait', 'done', 'fail'].includes(kinds[index] as string))
-  if (moving.length) return { kind: 'delegate', children: moving }
-  return kinds.includes('wait') ? { kind: 'wait' } : { kind: 'call', calls }
+  const steps = children.map((child) => nextStep(state, child))
+  if (!steps.every(isRest)) return { kind: 'delegate', children }
+  return steps.some((step) => step.kind === 'wait') ? { kind: 'wait' } : { kind: 'call', calls }
 }
 
 function stepAfterReport(state: RunState, trace: Trace, report: TaskReport): Step {

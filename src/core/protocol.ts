@@ -91,3 +91,15 @@ export function handleIn(trace: string, letter: 'a' | 'c', ordinal: number): str
 export function childId(parent: string, ordinal: number): string {
   return parent === ROOT ? `t${ordinal}` : `${parent}.${ordinal}`
 }
+
+/** The tools that Pawl itself offers. No app may take one of these names. */
+export const PROTOCOL_TOOLS = [
+  'update_task_progress',
+  'delegate_task',
+  'review_task',
+  'submit_candidate',
+  'fork_candidate',
+  'submit_task_report',
+  'ask_human',
+  'read_artifact',
+] as const

@@ -40,6 +40,7 @@ export type Halt =
   | { type: 'run.failed'; error: Failure }
   | { type: 'run.stopped'; error?: Failure }
   | { type: 'run.waiting' }
+  | { type: 'run.queued' }
 
 /** Records about the run as a whole. A rewind undoes none of them. */
 type AboutRun =
@@ -58,6 +59,7 @@ export type AboutOperation = { operation: string } & (
   | { type: 'pending.opened'; kind: PendingKind; reason?: string; expiresAt?: number }
   | ({ type: 'pending.resolved'; name: string; pending: string; by: string } & Decision)
   | { type: 'effect.started'; name: string; effect: EffectKind; deadline: number; owner: string }
+  | { type: 'effect.withdrawn' }
   | { type: 'effect.found'; name: string; result: Json }
   | { type: 'tool.finished'; name: string; outcome: Outcome; artifact?: ArtifactRef; clipped?: true }
   | { type: 'task.delegated'; children: { trace: string; role: string; contract: TaskContract }[] }
@@ -69,7 +71,7 @@ export type AboutTrace = { trace: string } & (
   | ({
       type: 'model.replied'
       content: ReplyPart[]
-      /** One for each tool call in `content`, in order. */
+      /** One for each tool call in `content`, in order. A reply with none has one for its answer. */
       operations: string[]
       rejected?: Record<string, string>
     } & Charge)
@@ -82,7 +84,7 @@ export type AboutTrace = { trace: string } & (
   | { type: 'candidate.validated'; validation: ValidationResult }
   | { type: 'report.validated'; passed: boolean }
   | { type: 'repair.requested'; feedback: string }
-  | { type: 'adoption.requested'; operation: string; candidate: string }
+  | { type: 'adoption.requested'; operation: string; candidate: string; content: string }
   | { type: 'candidate.adopted'; candidate: string; operation?: string; result?: Json }
   | { type: 'trace.failed'; error: Failure }
 )

@@ -19,7 +19,10 @@ export function undoneEntries(entries: readonly Entry[]): Set<number> {
  */
 export function cutAt(entries: readonly Entry[], seq: number): Entry[] {
   if (!Number.isInteger(seq) || seq < 1 || seq > entries.length) {
-    throw new PawlError('invalid_position', `There is no entry ${seq}. The journal has 1 to ${entries.length}.`)
+    throw new PawlError(
+      'invalid_position',
+      `There is no entry ${seq}. The journal has 1 to ${entries.length}.`,
+    )
   }
   let end = seq
   while (entries[end - 1]?.joined) end++
@@ -52,7 +55,7 @@ export function barriers(entries: readonly Entry[]): Barrier[] {
     const decision = entry.type === 'pending.resolved' && entry.decision
     const happened = entry.type === 'effect.started' || entry.type === 'effect.found' || decision === 'done'
     const receipt = entry.type === 'tool.finished' || entry.type === 'candidate.adopted'
-    if (decision === 'not_done') effects.delete(operation)
+    if (decision === 'not_done' || entry.type === 'effect.withdrawn') effects.delete(operation)
     else if (happened || (receipt && effects.has(operation))) {
       const name = 'name' in entry ? entry.name : 'adopt'
       effects.set(operation, { operation, name, seq: entry.seq })

@@ -1,5 +1,5 @@
 import type { AgentRole, EffectKind, RunConfigSnapshot, RunLimits } from './declaration.ts'
-import { choices, type Failure, PawlError } from './errors.ts'
+import { type Failure, PawlError } from './errors.ts'
 import type { Json } from './json.ts'
 import type { Lifecycle } from './lifecycle.ts'
 import type { Message } from './messages.ts'
@@ -65,6 +65,13 @@ export interface Candidate {
   adoption?: { operation: string; result?: Json }
 }
 
+/** A plain final answer that is not yet a report. */
+export interface Answer {
+  text: string
+  /** The id that its candidate will have. */
+  id: string
+}
+
 export interface Trace {
   id: string
   role: string
@@ -78,8 +85,7 @@ export interface Trace {
   /** The calls of the last reply, until every one has its outcome. */
   calls: Call[]
   callCount: number
-  /** A plain final answer that is not yet a report. */
-  answer?: { text: string; seq: number }
+  answer?: Answer
   /** Replies in a row that could not be used. */
   discarded: number
   progress: TaskProgressRevision[]
@@ -130,7 +136,8 @@ export interface RunState {
 }
 
 function found<T>(value: T | undefined, what: string): T {
-  if (value === undefined) throw new PawlError('journal_corrupt', `The journal names ${what}, which it lacks.`)
+  if (value === undefined)
+    throw new PawlError('journal_corrupt', `The journal names ${what}, which it lacks.`)
   return value
 }
 
@@ -144,26 +151,6 @@ export const candidateIn = (state: RunState, handle: string): Candidate =>
 
 export const roleOf = (state: RunState, trace: Trace): AgentRole =>
   found(state.snapshot.declaration.roles[trace.role], `role ${trace.role}`)
-
-/** The operations that wait for a person. */
-export function pendingIn(state: RunState): (Operation & { pending: Pending })[] {
-  if (state.life.status === 'cancelled') {
-    return pendingOf(state).filter(({ pending }) => pending.kind === 'outcome_unknown')
-  }
-  return pendingOf(state)
-}
-
-function pendingOf(state: RunState) {
-  return [...state.operations.values()].filter((it): it is Operation & { pending: Pending } => !!it.pending)
-}
-
-export function findPending(state: RunState, id: string): Operation & { pending: Pending } {
-  const open = pendingIn(state)
-  const operation = open.find(({ pending }) => pending.id === id)
-  if (operation) return operation
-  const valid = choices(open.map(({ pending }) => pending.id))
-  throw new PawlError('not_pending', `"${id}" is not pending: it was already resolved, or never was. ${valid}`)
-}
 
 export function unreviewedChildren(state: RunState, trace: Trace): string[] {
   return trace.children.filter((id) => !traceIn(state, id).review)

@@ -1,3 +1,4 @@
+import type { Failure } from './errors.ts'
 import { textOf } from './json.ts'
 import type { TaskContract } from './protocol.ts'
 
@@ -32,3 +33,6 @@ export const denialText = (reason?: string) =>
   `A person denied this, so it did not happen.${reason ? ` Their reason: ${reason}` : ''}`
 
 export const EXPIRED_APPROVAL = 'Nobody approved this in time, so it did not happen.'
+
+/** A refusal as a model reads it: its name, its cause, and what to do next. */
+export const adviceOf = ({ code, message, hint }: Failure) => `${code}: ${message}${hint ? ` ${hint}` : ''}`

@@ -48,7 +48,7 @@ export async function namedModel(
   if (baseUrl) {
     const keyVariable = KEY_VARIABLE.compatible
     const connection = {
-      baseURL: checkUrl(baseUrl, 'The base URL'),
+      baseURL: checkUrl(baseUrl),
       apiKey: keyOf(keyVariable, env),
       fetch: transport,
     }
@@ -89,7 +89,7 @@ function keyOf(variable: string, env: Environment): string | undefined {
 }
 
 /** No message here repeats the URL, which may hold a credential. */
-function checkUrl(text: string, what: string): string {
+export function checkUrl(text: string, what = 'The base URL'): string {
   const url = URL.canParse(text) ? new URL(text) : undefined
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
     throw new PawlError('invalid_base_url', `${what} is not an http or https URL.`, {

@@ -13,7 +13,7 @@ export function filePresence(folder: string): Presence & { leave(): void } {
   let held: { name: string; lock: Sqlite.Database } | undefined
   const fileOf = (owner: string) => join(folder, encodeURIComponent(owner).replaceAll('.', '_'))
 
-  return {
+  const presence: Presence & { leave(): void } = {
     self() {
       if (held) return held.name
       const name = randomUUID()
@@ -21,6 +21,8 @@ export function filePresence(folder: string): Presence & { leave(): void } {
       held = { name, lock: new Sqlite(fileOf(name)).exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE') }
       return name
     },
+
+    isSelf: (owner) => owner === held?.name,
 
     async isAlive(owner) {
       if (owner === held?.name) return true
@@ -39,9 +41,12 @@ export function filePresence(folder: string): Presence & { leave(): void } {
       return false
     },
 
+    isDead: async (owner) => !(await presence.isAlive(owner)),
+
     leave() {
       held?.lock.close()
       if (held) rmSync(fileOf(held.name), { force: true })
     },
   }
+  return presence
 }

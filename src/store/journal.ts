@@ -43,7 +43,12 @@ export class Journal {
   /** Stores a new run. Resolves to undefined if its id is taken. */
   static async create(
     store: Store,
-    { id, entries, notes, blobs }: { id: string; entries: Entry[]; notes: RunNotes; blobs?: Map<string, string> },
+    {
+      id,
+      entries,
+      notes,
+      blobs,
+    }: { id: string; entries: Entry[]; notes: RunNotes; blobs?: Map<string, string> },
     now: () => number,
   ): Promise<Journal | undefined> {
     const state = fold(entries)
@@ -134,6 +139,7 @@ function summaryOf(state: RunState, life: Lifecycle, updatedAt: number): RunSumm
     status: life.status,
     owner: life.owner?.id,
     app: state.snapshot.application.id,
+    rollout: state.snapshot.rollout && true,
     task: clip(state.turns[0]?.contract.objective ?? '', 200),
     usage: state.usage,
     updatedAt,

@@ -8,13 +8,16 @@ CREATE TABLE runs (
   key     INTEGER PRIMARY KEY AUTOINCREMENT,
   id      TEXT NOT NULL UNIQUE,
   app     TEXT NOT NULL,
+  task    TEXT NOT NULL,
+  rollout INTEGER NOT NULL,
   status  TEXT NOT NULL,
   owner   TEXT,
   summary TEXT NOT NULL,
   notes   TEXT NOT NULL
 );
-CREATE INDEX runs_by_status ON runs (status, key);
-CREATE INDEX runs_by_app ON runs (app, key);
+CREATE INDEX runs_by_age ON runs (rollout, key);
+CREATE INDEX runs_by_status ON runs (rollout, status, key);
+CREATE INDEX runs_by_app ON runs (rollout, app, key);
 
 -- The primary key is the lock: of two writers that saw the same last entry, one fails.
 CREATE TABLE entries (
@@ -34,6 +37,14 @@ CREATE TABLE blob_users (
   PRIMARY KEY (run, hash)
 );
 CREATE INDEX blob_users_by_hash ON blob_users (hash);
+
+-- Append-only logs that belong to no one run, such as an app's harness revisions.
+CREATE TABLE logs (
+  name TEXT NOT NULL,
+  seq  INTEGER NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (name, seq)
+);
 `
 
 export function checkFormat(version: number, what: string): void {

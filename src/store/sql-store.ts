@@ -20,7 +20,9 @@ const BY_ID = writing('(SELECT key FROM runs WHERE id = ?)')
 
 function statementsOf(commit: Commit, sql: typeof BY_KEY, run: string | number): Statement[] {
   const blobs = new Map(commit.blobs)
-  const statements = commit.entries.map((entry): Statement => [sql.entry, run, entry.seq, encode(entry, blobs)])
+  const statements = commit.entries.map(
+    (entry): Statement => [sql.entry, run, entry.seq, encode(entry, blobs)],
+  )
   for (const [hash, text] of blobs) {
     statements.push(
       ['INSERT INTO blobs (hash, body) VALUES (?, ?) ON CONFLICT DO NOTHING', hash, JSON.stringify(text)],
@@ -45,9 +47,11 @@ export function sqlStore(database: Database): Store {
 
     async create(id, notes, first) {
       const insert: Statement = [
-        'INSERT INTO runs (id, app, notes, status, owner, summary) VALUES (?, ?, ?, ?, ?, ?)',
+        'INSERT INTO runs (id, app, task, rollout, notes, status, owner, summary) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
         id,
         first.summary.app,
+        JSON.stringify(first.summary.task),
+        Number(!!first.summary.rollout),
         JSON.stringify(notes),
         ...columnsOf(first.summary),
       ]
@@ -59,16 +63,19 @@ export function sqlStore(database: Database): Store {
       return row && runOf(row)
     },
 
-    async list({ status, app, before, limit = 50 }) {
-      const filters = Object.entries({
-        'status = ?': status,
-        'app = ?': app,
-        'key < (SELECT key FROM runs WHERE id = ?)': before,
-      }).filter((filter): filter is [string, string] => filter[1] !== undefined)
-      const where = filters.map(([condition]) => condition).join(' AND ') || 'TRUE'
+    async list({ statuses, app, rollout, search, before, limit }) {
+      const filters: Statement[] = [['rollout = ?', Number(!!rollout)]]
+      if (statuses) filters.push([`status IN (${statuses.map(() => '?')})`, ...statuses])
+      if (app) filters.push(['app = ?', app])
+      if (search) {
+        const pattern = `%${JSON.stringify(search).slice(1, -1).replace(/[!%_]/g, '!$&')}%`
+        filters.push(["lower(id || ' ' || app || ' ' || task) LIKE lower(?) ESCAPE '!'", pattern])
+      }
+      if (before) filters.push(['key < (SELECT key FROM runs WHERE id = ?)', before])
+      const where = filters.map(([condition]) => condition).join(' AND ')
       const rows = await database.query<RunRow>(
         `SELECT key, id, summary, notes FROM runs WHERE ${where} ORDER BY key DESC LIMIT ?`,
-        ...filters.map(([, value]) => value),
+        ...filters.flatMap(([, ...values]) => values),
         limit,
       )
       return rows.map(runOf)
@@ -115,6 +122,17 @@ export function sqlStore(database: Database): Store {
       )
       return (await store.find(id))?.key !== key
     },
+
+    async readLog(name, after = 0) {
+      const sql = 'SELECT body FROM logs WHERE name = ? AND seq > ? ORDER BY seq'
+      return (await database.query<{ body: string }>(sql, name, after)).map(({ body }) => parseStored(body))
+    },
+
+    appendLog: (name, seq, record) =>
+      commit(
+        [['INSERT INTO logs (name, seq, body) VALUES (?, ?, ?)', name, seq, JSON.stringify(record)]],
+        true,
+      ),
 
     close: (lingering) => database.close(lingering),
   }

@@ -17,6 +17,8 @@ export interface RunSummary {
   status: RunStatus
   owner?: string
   app: string
+  /** A rollout is a trial that performs no effect. Lists leave them out unless asked. */
+  rollout?: boolean
   task: string
   usage: Usage
   updatedAt: number
@@ -39,24 +41,35 @@ export interface Commit {
 }
 
 export interface RunQuery {
-  status?: RunStatus
+  statuses?: RunStatus[]
   app?: string
+  rollout?: boolean
+  /** Text that the id, the app's id or the start of the task holds, in any case. */
+  search?: string
   /** Only runs older than the one with this id. */
   before?: string
-  limit?: number
+  limit: number
 }
 
 /** Tells the living from the dead among those who own runs. */
 export interface Presence {
   /** Our own name as an owner. Asking for it makes us present. */
   self(): string
+  isSelf(owner: string): boolean
+  /** If not, its runs may be taken over. */
   isAlive(owner: string): Promise<boolean>
+  /** Proof that it will never act again. An owner that has only gone silent may yet wake. */
+  isDead(owner: string): Promise<boolean>
 }
 
 export interface Store {
   readonly presence: Presence
   /** Resolves to undefined if the id is taken. */
-  create(id: string, notes: RunNotes, commit: Commit & { summary: RunSummary }): Promise<StoredRun | undefined>
+  create(
+    id: string,
+    notes: RunNotes,
+    commit: Commit & { summary: RunSummary },
+  ): Promise<StoredRun | undefined>
   find(id: string): Promise<StoredRun | undefined>
   /** Newest first. */
   list(query: RunQuery): Promise<StoredRun[]>
@@ -67,6 +80,10 @@ export interface Store {
   annotate(key: number, notes: RunNotes): Promise<void>
   /** Resolves to false if the run's owner is no longer the one in `run`. */
   delete(run: StoredRun): Promise<boolean>
+  /** The records of a named log that follow the first `after`. */
+  readLog<T>(name: string, after?: number): Promise<T[]>
+  /** Makes `record` the log's record number `seq`, counting from 1. Resolves to false if it has one. */
+  appendLog(name: string, seq: number, record: unknown): Promise<boolean>
   /** We stay present until `lingering` settles, as work of ours may still land. */
   close(lingering?: Promise<unknown>): Promise<void>
 }

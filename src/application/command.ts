@@ -1,0 +1,48 @@
+import { PawlError } from '../core/errors.ts'
+import { checkSize, clip, MAX_BYTES } from '../core/json.ts'
+import { KEY_VARIABLES } from '../models/secrets.ts'
+
+export interface CommandOptions {
+  /** The app's folder. */
+  cwd: string
+  input: string
+  signal: AbortSignal
+  env?: Record<string, string | undefined>
+}
+
+/** Runs a program with no shell and none of the models' keys. An abort ends its whole process tree. */
+export async function runCommand(command: readonly string[], { cwd, input, signal, env }: CommandOptions) {
+  const [program = '', ...args] = command
+  const { execa } = await import('execa')
+  signal.throwIfAborted()
+  const child = execa(program, args, {
+    cwd,
+    input,
+    env: { ...Object.fromEntries(KEY_VARIABLES.map((name) => [name, undefined])), ...env },
+    preferLocal: true,
+    detached: true,
+    reject: false,
+    maxBuffer: MAX_BYTES['tool result'] + 1,
+  })
+  const killTree = () => {
+    try {
+      process.kill(-(child.pid as number), 'SIGKILL')
+    } catch {
+      child.kill('SIGKILL')
+    }
+  }
+  signal.addEventListener('abort', killTree)
+  const result = await child
+  signal.removeEventListener('abort', killTree)
+
+  if (result.isMaxBuffer) checkSize('tool result', Number.POSITIVE_INFINITY)
+  if (result.signal) throw new PawlError('command_killed', `${program} was ended by ${result.signal}.`)
+  if (result.exitCode === undefined) {
+    throw new PawlError('command_failed', `${program} could not be started: ${result.originalMessage}`)
+  }
+  const said = [result.stderr, result.stdout].filter(Boolean).map((text) => clip(text, 4000))
+  const failure = result.exitCode
+    ? [`${program} exited with ${result.exitCode}.`, ...said].join('\n')
+    : undefined
+  return { stdout: result.stdout, failure }
+}

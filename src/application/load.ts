@@ -1,0 +1,82 @@
+import { readFile, stat } from 'node:fs/promises'
+import { extname, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { choices, messageOf, PawlError } from '../core/errors.ts'
+import { checkNesting, checkSize } from '../core/json.ts'
+import type { Application } from './definition.ts'
+import { type AppSource, SOURCE } from './mistakes.ts'
+
+type Reader = (file: string) => Promise<{ app: unknown; locate?: AppSource['locate'] }>
+
+const READERS: Record<string, Reader> = {
+  '.ts': importCode,
+  '.mts': importCode,
+  '.js': importCode,
+  '.mjs': importCode,
+  '.yaml': readData,
+  '.yml': readData,
+  '.json': readData,
+}
+
+/** Reads an app file. Its commands run in its folder, and its mistakes are reported with their place in it. */
+export async function loadApplication(path: string): Promise<Application> {
+  const file = resolve(path)
+  const read = READERS[extname(file).toLowerCase()]
+  if (!read) {
+    throw new PawlError(
+      'invalid_app',
+      `${file}: This is no kind of app file. ${choices(Object.keys(READERS))}`,
+    )
+  }
+  try {
+    checkSize('app file', (await stat(file)).size)
+    const { app, locate } = await read(file)
+    if (typeof app !== 'object' || !app || Array.isArray(app)) {
+      throw new Error(
+        'Expected an app, with an id, a version and roles. In code, make it the default export.',
+      )
+    }
+    return Object.assign({ ...app }, { [SOURCE]: { file, locate } }) as unknown as Application
+  } catch (cause) {
+    if (PawlError.is(cause, 'invalid_app')) throw cause
+    const code = PawlError.is(cause) ? cause.code : 'invalid_app'
+    throw new PawlError(code, `${file}: ${messageOf(cause)}`, { cause })
+  }
+}
+
+async function importCode(file: string): ReturnType<Reader> {
+  const { createJiti } = await import('jiti')
+  // An app finds the Pawl that runs it, even in a folder that has not installed it.
+  const ours = (module: string) =>
+    fileURLToPath(new URL(`../${module}${extname(import.meta.url)}`, import.meta.url))
+  const alias = { 'pawl-agent/testing': ours('testing/index'), 'pawl-agent': ours('index') }
+  const jiti = createJiti(file, { alias, interopDefault: false, nativeModules: ['pawl-agent', 'zod'] })
+  return { app: (await jiti.import<{ default?: unknown }>(file)).default }
+}
+
+/** JSON is YAML, so one parser reads both and knows their lines. */
+async function readData(file: string): ReturnType<Reader> {
+  const { isMap, isNode, isScalar, LineCounter, parseDocument } = await import('yaml')
+  const lineCounter = new LineCounter()
+  const document = parseDocument(await readFile(file, 'utf8'), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+  })
+  const place = (offset: number) => `${lineCounter.linePos(offset).line}:${lineCounter.linePos(offset).col}`
+
+  const [error] = document.errors
+  if (error) throw new PawlError('invalid_app', `${file}:${place(error.pos[0])}: ${error.message}`)
+  const app = document.toJS()
+  checkNesting(app)
+
+  const locate = (path: readonly PropertyKey[]): string | undefined => {
+    const parent = document.getIn(path.slice(0, -1), true)
+    const node = isMap(parent)
+      ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
+      : document.getIn(path, true)
+    if (isNode(node) && node.range) return place(node.range[0])
+    return path.length ? locate(path.slice(0, -1)) : undefined
+  }
+  return { app, locate }
+}

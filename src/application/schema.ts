@@ -1,0 +1,105 @@
+import { messageOf } from '../core/errors.ts'
+import type { JsonObject } from '../core/json.ts'
+import type { Awaitable } from './services.ts'
+
+type Path = readonly (PropertyKey | { readonly key: PropertyKey })[]
+
+interface Issue {
+  readonly message: string
+  readonly path?: Path | undefined
+}
+
+/** The part of the Standard Schema interface that Pawl reads. */
+interface StandardSchema<Output = unknown> {
+  readonly '~standard': {
+    readonly vendor: string
+    readonly validate: (
+      value: unknown,
+    ) => Awaitable<
+      { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] }
+    >
+    readonly jsonSchema?: unknown
+  }
+}
+
+/** Any Standard Schema, such as zod's, or a JSON Schema. */
+export type Schema<Output = unknown> = StandardSchema<Output> | JsonObject
+
+export type Parsed = { ok: true; value: unknown } | { ok: false; message: string }
+
+export interface CompiledSchema {
+  /** What the model is shown. */
+  json: JsonObject
+  parse(value: unknown): Awaitable<Parsed>
+}
+
+export function pathText(path: Path = []): string {
+  const keys = path.map((step) => (typeof step === 'object' ? step.key : step))
+  const text = keys.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`)).join('')
+  return text.replace(/^\./, '')
+}
+
+const MAX_ISSUES = 10
+
+function refusal(issues: readonly Issue[]): Parsed {
+  const line = ({ path, message }: Issue) => (path?.length ? `${pathText(path)}: ${message}` : message)
+  return { ok: false, message: issues.slice(0, MAX_ISSUES).map(line).join('; ') }
+}
+
+export async function parseStandard(schema: StandardSchema, value: unknown): Promise<Parsed> {
+  const result = await schema['~standard'].validate(value)
+  return result.issues ? refusal(result.issues) : { ok: true, value: result.value }
+}
+
+export async function compileSchema(schema: object): Promise<CompiledSchema> {
+  const isAiSdk = typeof schema === 'function' || Symbol.for('vercel.ai.schema') in schema
+  if (!('~standard' in schema) && !isAiSdk) return compileJsonSchema(schema as JsonObject)
+
+  const standard = '~standard' in schema ? (schema as StandardSchema) : undefined
+  const parse = standard && ((value: unknown) => parseStandard(standard, value))
+  // A vendor that can't describe itself still validates, and its errors tell the model what to send.
+  if (parse && standard['~standard'].vendor !== 'zod' && !standard['~standard'].jsonSchema) {
+    return { json: { type: 'object' }, parse }
+  }
+
+  const { asSchema } = await import('@ai-sdk/provider-utils')
+  const { jsonSchema, validate } = asSchema(schema as never)
+  const json = JSON.parse(JSON.stringify(await jsonSchema))
+  if (parse) return { json, parse }
+  if (!validate) return compileJsonSchema(json)
+  return {
+    json,
+    async parse(value) {
+      const result = await validate(value)
+      return result.success
+        ? { ok: true, value: result.value }
+        : { ok: false, message: messageOf(result.error) }
+    },
+  }
+}
+
+async function compileJsonSchema(json: JsonObject): Promise<CompiledSchema> {
+  const dialect = String(json.$schema ?? '')
+  const Ajv = dialect.includes('2020-12')
+    ? (await import('ajv/dist/2020.js')).Ajv2020
+    : dialect.includes('2019-09')
+      ? (await import('ajv/dist/2019.js')).Ajv2019
+      : (await import('ajv')).Ajv
+  const ajv = new Ajv({ allErrors: true, strict: false, logger: false })
+  ;(await import('ajv-formats')).default.default(ajv)
+  const validate = ajv.compile(json)
+  return {
+    json,
+    parse(value) {
+      if (validate(value)) return { ok: true, value }
+      const issues = (validate.errors ?? []).map(({ instancePath, message, params }) => {
+        const detail = params.allowedValues?.join(', ') ?? params.additionalProperty
+        return {
+          path: instancePath.split('/').slice(1),
+          message: detail ? `${message}: ${detail}` : `${message}`,
+        }
+      })
+      return refusal(issues)
+    },
+  }
+}

@@ -1,0 +1,178 @@
+import * as z from 'zod'
+import { choices } from '../core/errors.ts'
+import { fromAiSdk } from './ai-sdk-tool.ts'
+import type { Application, ToolDefinition } from './definition.ts'
+import { invalidApp, type Mistake, sourceOf } from './mistakes.ts'
+
+/** An object whose unknown keys are mistakes, each reported with the keys that it could have been. */
+const strict = <Shape extends z.ZodRawShape>(shape: Shape) =>
+  z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === 'unrecognized_keys' ? `Unknown key. ${choices(Object.keys(shape))}` : undefined,
+  })
+
+const isFunction = (value: unknown) => typeof value === 'function'
+const isObject = (value: unknown) => typeof value === 'object' && value !== null && !Array.isArray(value)
+
+const fn = z.custom(isFunction, 'Expected a function.')
+// Providers take no other names for tools, and a leading letter keeps roles in the order written.
+const name = z.string().regex(/^(?!__)[a-z_][\w-]{0,63}$/i)
+const named = <Value extends z.ZodType>(value: Value) =>
+  z.record(name, value, {
+    error: (issue) =>
+      issue.code === 'invalid_key' ? 'A name is a letter, then up to 63 letters, digits, _ or -.' : undefined,
+  })
+const names = z.array(z.string())
+const text = z.string().min(1, 'It must not be empty.')
+const version = z.union(
+  [text, z.int().transform(String)],
+  'Expected a string, such as "1". Put it in quotes.',
+)
+const milliseconds = z
+  .int()
+  .min(1)
+  .max(2 ** 31 - 1)
+const command = z
+  .array(
+    z.union([z.string(), z.number().transform(String)]),
+    'Expected a list: the program, then its arguments.',
+  )
+  .min(1)
+const functionOrCommand = z.union([fn, command], 'Expected a function, or a command as a list.')
+const schema = z.custom((value) => isObject(value) || isFunction(value), 'Expected a schema.')
+const model = z.union([text, z.custom(isObject)], 'Expected a model name or an AI SDK model object.')
+const pattern = z.union([z.instanceof(RegExp), text], 'Expected a regular expression.')
+
+const exactlyOne = (keys: string[]) =>
+  [
+    (value: Record<string, unknown>) => keys.filter((key) => value[key] !== undefined).length === 1,
+    `Give exactly one of: ${keys.join(', ')}.`,
+  ] as const
+
+const effect = {
+  effect: z.enum(['read', 'idempotent', 'write']).optional(),
+  timeout: milliseconds.optional(),
+  approval: z.union([z.boolean(), fn], 'Expected true, false or a function of the input.').optional(),
+  approvalTimeout: z.int().min(1).optional(),
+  run: fn.optional(),
+  command: command.optional(),
+  lookup: functionOrCommand.optional(),
+}
+
+const toolShape = strict({
+  description: z.string().optional(),
+  input: schema.optional(),
+  artifact: z.boolean().optional(),
+  simulate: functionOrCommand.optional(),
+  ...effect,
+}).refine(...exactlyOne(['run', 'command']))
+
+const kinds = {
+  match: pattern.optional(),
+  notMatch: pattern.optional(),
+  schema: schema.optional(),
+  fn: fn.optional(),
+  command: command.optional(),
+  judge: text.optional(),
+  provided: z.literal(true).optional(),
+}
+
+const checks = z.array(
+  strict({
+    id: text,
+    ...kinds,
+    flags: z.string().optional(),
+    model: model.optional(),
+    version: version.optional(),
+    scope: z.enum(['evidence', 'output', 'task']).optional(),
+    timeout: milliseconds.optional(),
+  }).refine(...exactlyOne(Object.keys(kinds))),
+)
+
+const settings = strict({
+  temperature: z.number(),
+  topP: z.number(),
+  seed: z.int(),
+  maxOutputTokens: z.int().positive(),
+  providerOptions: z.record(z.string(), z.record(z.string(), z.json())),
+}).partial()
+
+const count = z.int().nonnegative()
+const price = z.number().nonnegative()
+
+export const limitsShape = strict({
+  steps: count.min(1),
+  tokens: count.min(1),
+  cost: z.number().positive(),
+  time: count.min(1),
+  depth: count,
+  children: count,
+  repairs: count,
+}).partial()
+
+const service = (...methods: string[]) =>
+  z
+    .custom(
+      (value) => methods.every((method) => isFunction((value as Record<string, unknown> | null)?.[method])),
+      `Expected an object with the methods ${methods.join(', ')}.`,
+    )
+    .optional()
+
+const applicationShape = strict({
+  id: z.string().regex(/^[\w][\w./@-]{0,127}$/, 'An id is up to 128 letters, digits and _ . / @ -.'),
+  version,
+  model: model.optional(),
+  settings: settings.optional(),
+  roles: named(
+    strict({
+      instructions: z.string(),
+      tools: names.optional(),
+      model: model.optional(),
+      settings: settings.optional(),
+      checks: checks.optional(),
+      delegates: names.optional(),
+      progress: z.boolean().optional(),
+      drafts: z.boolean().optional(),
+      askHuman: z.boolean().optional(),
+    }),
+  ).refine((roles) => Object.keys(roles).length > 0, 'An app needs at least one role.'),
+  tools: named(z.preprocess(fromAiSdk, toolShape)).optional(),
+  toolSets: named(strict({ tools: names, optional: z.boolean().optional() })).optional(),
+  checks: checks.optional(),
+  adopt: strict(effect)
+    .refine(...exactlyOne(['run', 'command']))
+    .optional(),
+  adoptEachTurn: z.boolean().optional(),
+  limits: limitsShape.optional(),
+  prices: z
+    .record(z.string(), strict({ input: price, output: price, cachedInput: price.optional() }))
+    .optional(),
+  services: strict({
+    context: service('provide'),
+    artifacts: service('put', 'get'),
+    candidates: service('put', 'get', 'adopt'),
+    quality: service('check'),
+    projector: service('cursor', 'project'),
+    credentials: z.record(z.string(), z.string().optional()).optional(),
+  }).optional(),
+})
+
+export function mistakesIn(error: z.ZodError): Mistake[] {
+  return error.issues.flatMap((issue) =>
+    issue.code === 'unrecognized_keys'
+      ? issue.keys.map((key) => ({ path: [...issue.path, key], message: issue.message }))
+      : { path: issue.path, message: issue.message },
+  )
+}
+
+/** A copy of the app in one form, whichever way it was written. */
+export function checkShape(app: unknown): CheckedApplication {
+  const result = applicationShape.safeParse(app, {
+    error: ({ code, input }) =>
+      code === 'invalid_type' && input === undefined ? 'It is required.' : undefined,
+  })
+  if (!result.success) throw invalidApp(sourceOf(app), mistakesIn(result.error))
+  return result.data as CheckedApplication
+}
+
+export type CheckedApplication = Omit<Application, 'tools'> & { tools?: Record<string, ToolDefinition> }

@@ -1,0 +1,59 @@
+import { PawlError } from '../core/errors.ts'
+import { guardReviewed } from '../core/guard.ts'
+import { hashOf } from '../core/hash.ts'
+import { type ArtifactRef, type CandidateRef, handleIn } from '../core/protocol.ts'
+import type { RecordOf } from '../core/records.ts'
+import { type Answer, candidateIn, type Trace } from '../core/state.ts'
+import { adviceOf } from '../core/wording.ts'
+import type { Session } from '../runner/session.ts'
+import { keepCandidate } from './bodies.ts'
+
+/** Keeps a new version's body, and gives the record that submits it. */
+export async function draftCandidate(
+  session: Session,
+  trace: Trace,
+  { id, text }: Answer,
+  parent?: CandidateRef,
+): Promise<RecordOf<'candidate.submitted'>> {
+  const ref: CandidateRef = {
+    id,
+    handle: handleIn(trace.id, 'c', trace.candidates.length + 1),
+    owner: trace.id,
+    contractHash: trace.contractHash,
+    artifact: { hash: hashOf(text), length: text.length },
+    ...(parent && { parent: parent.id }),
+  }
+  await keepCandidate(session, ref, text)
+  return { type: 'candidate.submitted', trace: trace.id, ref }
+}
+
+/** A report binds the contract, the progress revision and its materials exactly as they are now. */
+export function reportOf(
+  trace: Trace,
+  chosen: { summary: string; candidates: CandidateRef[]; selected: string; artifacts?: ArtifactRef[] },
+): RecordOf<'report.submitted'> {
+  const { artifacts = [...trace.artifacts], ...rest } = chosen
+  const report = {
+    ...rest,
+    artifacts,
+    contractHash: trace.contractHash,
+    progressRevision: trace.progress.length,
+  }
+  return { type: 'report.submitted', trace: trace.id, report }
+}
+
+/** A plain final answer is a report with one candidate. A repaired answer descends from the one that failed. */
+export async function reportAnswer(session: Session, trace: Trace, answer: Answer): Promise<unknown> {
+  try {
+    guardReviewed(session.state, trace)
+  } catch (error) {
+    if (!PawlError.is(error)) throw error
+    return session.append({ type: 'answer.refused', trace: trace.id, reason: adviceOf(error) })
+  }
+  const last = trace.candidates.at(-1)
+  const previous = last ? candidateIn(session.state, last).ref : undefined
+  const parent = previous?.contractHash === trace.contractHash ? previous : undefined
+  const submitted = await draftCandidate(session, trace, answer, parent)
+  const { ref } = submitted
+  return session.append(submitted, reportOf(trace, { summary: '', candidates: [ref], selected: ref.handle }))
+}

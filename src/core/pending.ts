@@ -1,0 +1,45 @@
+import { choices, PawlError } from './errors.ts'
+import type { Decision, RunRecord } from './records.ts'
+import type { Operation, Pending, RunState } from './state.ts'
+
+export type Waiting = Operation & { pending: Pending }
+
+/** The operations that wait for a person. Once a run is cancelled, only unknown outcomes still matter. */
+export function pendingIn(state: RunState): Waiting[] {
+  const matters = (pending?: Pending) =>
+    pending && (state.life.status !== 'cancelled' || pending.kind === 'outcome_unknown')
+  return [...state.operations.values()].filter(
+    (operation): operation is Waiting => !!matters(operation.pending),
+  )
+}
+
+export function findPending(state: RunState, id: string): Waiting {
+  const open = pendingIn(state)
+  const operation = open.find(({ pending }) => pending.id === id)
+  if (operation) return operation
+  const valid = choices(open.map(({ pending }) => pending.id))
+  throw new PawlError('not_pending', `"${id}" is not pending: it is already resolved, or never was. ${valid}`)
+}
+
+export function resolution({ id, name, pending }: Waiting, decision: Decision, by: string): RunRecord {
+  return { type: 'pending.resolved', operation: id, name, pending: pending.id, by, ...decision }
+}
+
+export function unknownOutcome({ id }: Operation, reason: string): RunRecord {
+  return { type: 'pending.opened', operation: id, kind: 'outcome_unknown', reason }
+}
+
+export const hasExpired = ({ pending }: Waiting, now: number) => now >= (pending.expiresAt ?? Infinity)
+
+export function expiredApprovals(state: RunState, now: number): RunRecord[] {
+  return pendingIn(state)
+    .filter((operation) => hasExpired(operation, now))
+    .map((operation) => resolution(operation, { decision: 'expired' }, 'pawl'))
+}
+
+/** A cancelled run is never resumed, so nothing else would tell anyone of the effects that it cut short. */
+export function unsettledEffects(state: RunState): RunRecord[] {
+  return [...state.operations.values()]
+    .filter(({ intent, pending, decided }) => intent && !pending && !decided)
+    .map((operation) => unknownOutcome(operation, 'The run was cancelled while this was under way.'))
+}

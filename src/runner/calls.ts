@@ -1,0 +1,91 @@
+import type { BoundTool } from '../application/actions.ts'
+import { toolsOf } from '../core/declaration.ts'
+import { choices, messageOf } from '../core/errors.ts'
+import { unknownOutcome } from '../core/pending.ts'
+import type { Outcome, RunRecord } from '../core/records.ts'
+import { type Call, roleOf, type Trace } from '../core/state.ts'
+import { collectReports } from '../tools/delegation.ts'
+import { findProtocolTool, useProtocolTool } from '../tools/protocol-tools.ts'
+import { approvalRequest, inDoubt, perform } from './effects.ts'
+import { toolNamesFor } from './request.ts'
+import { finishCall } from './results.ts'
+import type { Session } from './session.ts'
+
+/** A call whose tool is known and whose arguments are parsed. */
+interface Prepared {
+  call: Call
+  /** `read` calls may run all at once. A `delegating` call may start before the last one's children end. */
+  kind: 'read' | 'delegating' | 'ordered'
+  approval?: RunRecord
+  /** Absent while the call waits for a person, who may change its arguments. */
+  run?(): Promise<unknown>
+}
+
+/** Performs the open calls of one reply, as far as they can go. */
+export async function performCalls(session: Session, trace: Trace, calls: Call[]): Promise<unknown> {
+  const prepared = await Promise.all(calls.map((call) => prepare(session, trace, call)))
+
+  // All of a reply's approvals are asked for together, so that a person sees the whole plan.
+  const approvals = prepared.flatMap(({ approval }) => approval ?? [])
+  if (approvals.length) return session.append(...approvals)
+
+  if (prepared.length > 1 && prepared.every(({ kind }) => kind === 'read')) {
+    return Promise.all(prepared.map(({ run }) => run?.().catch(session.stopOn)))
+  }
+  let delegated = false
+  for (const { call, kind, run } of prepared) {
+    if (session.halt || !run || (delegated && kind !== 'delegating')) break
+    await run()
+    if (call.outcome) continue
+    if (!call.children) break
+    delegated = true
+  }
+}
+
+async function prepare(session: Session, trace: Trace, call: Call): Promise<Prepared> {
+  const { state, binding } = session
+  const allowed = toolsOf(state.snapshot.declaration, roleOf(state, trace)).includes(call.name)
+  const tool = allowed ? binding.tools.get(call.name) : undefined
+  const ending = (outcome: Outcome): Prepared => ({
+    call,
+    kind: 'read',
+    run: () => finishCall(session, call, outcome, tool?.declaration.artifact),
+  })
+  // If the app has changed under a call that may have landed, only a person can say what came of it.
+  const refusing = (message: string): Prepared =>
+    call.intent
+      ? { call, kind: 'ordered', run: () => session.append(unknownOutcome(call, message)) }
+      : ending({ ok: false, message })
+
+  if (call.pending) return { call, kind: tool?.declaration.effect === 'read' ? 'read' : 'ordered' }
+  if (call.decided) return ending(call.decided)
+  if (call.children) return { call, kind: 'ordered', run: () => collectReports(session, call) }
+
+  const protocolTool = !tool && findProtocolTool(state, trace, call.name)
+  if (protocolTool) {
+    return { call, kind: protocolTool.kind, run: () => useProtocolTool(session, trace, call, protocolTool) }
+  }
+  if (!tool) return refusing(`There is no tool "${call.name}". ${choices(toolNamesFor(state, trace))}`)
+
+  const parsed = await parseInput(tool, call)
+  if (!parsed.ok) return refusing(`The arguments are not valid. ${parsed.message}`)
+  const gated = !call.approved && (await tool.needsApproval(parsed.value))
+  return {
+    call,
+    kind: tool.declaration.effect === 'read' ? 'read' : 'ordered',
+    approval: gated && !inDoubt(call, tool) ? approvalRequest(session, call, tool) : undefined,
+    async run() {
+      const outcome = await perform(session, call, tool, parsed.value, gated)
+      if (outcome) await finishCall(session, call, outcome, tool.declaration.artifact)
+    },
+  }
+}
+
+/** The tool gets a copy, so that nothing it does to its input can reach the history. */
+async function parseInput(tool: BoundTool, call: Call) {
+  try {
+    return await tool.parse(JSON.parse(JSON.stringify(call.input)))
+  } catch (error) {
+    return { ok: false as const, message: messageOf(error) }
+  }
+}

@@ -1,0 +1,163 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Action } from '../application/actions.ts'
+import type { EffectContext } from '../application/definition.ts'
+import type { Abortable, Attempt } from '../core/attempt.ts'
+import { messageOf, PawlError } from '../core/errors.ts'
+import { unknownOutcome } from '../core/pending.ts'
+import type { Outcome, RunRecord } from '../core/records.ts'
+import type { Operation } from '../core/state.ts'
+import { outcomeOf } from './results.ts'
+import type { Session } from './session.ts'
+
+/** How long a stop waits for an effect in flight to return, before its outcome counts as unknown. */
+const STOP_GRACE = 1500
+const IDEMPOTENT_TRIES = 3
+const LOOKUP_INTERVAL = 1000
+
+/** One operation on its way through `perform`. */
+interface Task {
+  session: Session
+  operation: Operation
+  action: Action
+  input: unknown
+}
+
+export function approvalRequest(session: Session, { id }: Operation, { declaration }: Action): RunRecord {
+  const expiresAt = declaration.approvalTimeout && session.now() + declaration.approvalTimeout
+  return { type: 'pending.opened', operation: id, kind: 'approval', expiresAt }
+}
+
+/** Whether an operation may have landed already, in a way that doing it again would repeat. */
+export function inDoubt({ intent, inherited }: Operation, { declaration }: Action): boolean {
+  return intent?.effect === 'write' || (declaration.effect === 'write' && (!!intent || !!inherited))
+}
+
+/**
+ * The one mechanism behind tools and adoption: record the intent, then act under the operation's id. The
+ * caller records the receipt. There is no outcome when the state has moved on in some other way: the
+ * operation waits for a person, its result was found, or the run is halting.
+ */
+export async function perform(
+  session: Session,
+  operation: Operation,
+  action: Action,
+  input: unknown,
+  needsApproval: boolean,
+): Promise<Outcome | undefined> {
+  const task = { session, operation, action, input }
+  if (inDoubt(operation, action) && !(await neverHappened(task))) return undefined
+  if (needsApproval) return void (await session.append(approvalRequest(session, operation, action)))
+
+  const { effect, timeout } = action.declaration
+  for (let tries = 1; ; tries++) {
+    const result = await act(task)
+    if (!result || result.kind === 'aborted') return undefined
+    if (result.kind === 'returned') return outcomeOf(session, result.value)
+
+    const threw = result.kind === 'threw'
+    const message = threw ? session.redact(messageOf(result.error)) : `It timed out after ${timeout} ms.`
+    if (effect === 'read') return { ok: false, message }
+    const unheard = !threw || isLostReply(result.error)
+    if (unheard && effect === 'idempotent' && tries < IDEMPOTENT_TRIES) continue
+
+    // An error would invite the model to call again under a new id, so first make sure that nothing landed.
+    if (action.lookup && !(await foundNothing(task))) return undefined
+    return unheard ? void (await session.append(unknownOutcome(operation, message))) : { ok: false, message }
+  }
+}
+
+async function act({ session, operation, action, input }: Task): Promise<Attempt<unknown> | undefined> {
+  const { effect, timeout } = action.declaration
+  const work = (abortable: Abortable) => action.run(input, contextOf(session, operation, abortable))
+  if (effect === 'read') return session.attempt(work, timeout)
+
+  const { id, name } = operation
+  const deadline = session.now() + timeout
+  const owner = session.journal.store.presence.self()
+  const intent: RunRecord = { type: 'effect.started', operation: id, name, effect, deadline, owner }
+  if (!(await session.write(() => (session.halt ? [] : [intent])))) return undefined
+  if (session.signal.aborted || session.now() >= deadline) {
+    // We know that it did not begin, and no later owner could.
+    if (effect === 'write') await session.append({ type: 'effect.withdrawn', operation: id })
+    if (session.signal.aborted) return undefined
+    throw new PawlError('timed_out', `The timeout of "${name}" passed before it could begin.`)
+  }
+
+  session.onFaultPoint?.('effect:before')
+  const result = await session.attempt(work, deadline - session.now(), STOP_GRACE)
+  session.onFaultPoint?.('effect:after')
+  return result
+}
+
+function contextOf({ runId, binding }: Session, { id }: Operation, abortable: Abortable): EffectContext {
+  return {
+    operationId: id,
+    runId,
+    credentials: binding.app.services?.credentials ?? {},
+    get signal() {
+      return abortable.signal
+    },
+  }
+}
+
+/** An error which says that a request may have gone out, and only its reply failed to come back. */
+function isLostReply(error: unknown, depth = 0): boolean {
+  if (typeof error !== 'object' || !error || depth > 4) return false
+  const { name, code, cause } = error as { name?: string; code?: string; cause?: unknown }
+  const lost = /Abort|Timeout|TIMEOUT|ETIMEDOUT|ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET|command_killed/
+  return lost.test(`${name} ${code}`) || isLostReply(cause, depth + 1)
+}
+
+/** True only with proof. Otherwise it has recorded the result, or asked a person. */
+async function neverHappened(task: Task): Promise<boolean> {
+  const { session, operation, action } = task
+  const { intent, inherited } = operation
+  const ask = async (reason: string) => !(await session.append(unknownOutcome(operation, reason)))
+  const cause = inherited
+    ? 'This run is a copy, and the original may have performed it.'
+    : 'It was started, and no result was recorded.'
+  if (!action.lookup) return ask(cause)
+
+  // A command is a process of its own, and may outlive the one that started it.
+  const dead =
+    intent &&
+    !inherited &&
+    !action.declaration.command &&
+    (await session.journal.store.presence.isDead(intent.owner))
+  for (let announced = false; ; announced = true) {
+    const left = (intent?.deadline ?? 0) - session.now()
+    if (!(await foundNothing(task))) return false
+    if (!dead) return ask(`${cause} The lookup found nothing, but that attempt may still land.`)
+    if (left < 0) return true
+
+    // A slow request can land until its deadline, though the process that sent it is gone.
+    const { trace, name } = operation
+    if (!announced)
+      session.emit?.({ type: 'effect.awaited', run: session.runId, trace, name, until: intent.deadline })
+    await sleep(Math.min(left + 1, LOOKUP_INTERVAL), undefined, { signal: session.signal })
+  }
+}
+
+/** Asks the target. If it has a result, or gives no clear answer, that is recorded. */
+async function foundNothing({ session, operation, action, input }: Task): Promise<boolean> {
+  const { id, name } = operation
+  const result = await session.attempt(
+    (abortable) => action.lookup?.(input, contextOf(session, operation, abortable)),
+    action.declaration.timeout,
+  )
+  if (result.kind === 'aborted') return false
+  if (result.kind === 'returned' && result.value === undefined) return true
+
+  const unclear = (why: string) => unknownOutcome(operation, `It may have happened, and the lookup ${why}`)
+  if (result.kind === 'threw')
+    await session.append(unclear(`failed: ${session.redact(messageOf(result.error))}`))
+  else if (result.kind !== 'returned') await session.append(unclear('timed out.'))
+  else if (result.value === null || result.value === false) {
+    await session.append(unclear(`gave ${result.value}, which is neither a result nor undefined.`))
+  } else {
+    const outcome = outcomeOf(session, result.value)
+    const found = outcome.ok ? outcome.value : outcome.message
+    await session.append({ type: 'effect.found', operation: id, name, result: found })
+  }
+  return false
+}

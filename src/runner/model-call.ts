@@ -1,0 +1,55 @@
+import pLimit, { type LimitFunction } from 'p-limit'
+import type { Price } from '../application/definition.ts'
+import { limitFailure, spentLimit } from '../core/budget.ts'
+import type { Tokens } from '../core/messages.ts'
+import type { Charge, RunRecord } from '../core/records.ts'
+import type { Model, ModelRequest, Reply, Watch } from '../models/types.ts'
+import type { Session } from './session.ts'
+
+/** Model calls that one run's children may have in flight. It bounds how far a tree can overshoot its budget. */
+const CONCURRENT_CALLS = 16
+const gates = new WeakMap<Session, LimitFunction>()
+
+export interface ModelCall {
+  /** A key of the snapshot's `models`. */
+  model: string
+  request: ModelRequest
+  watch?: Watch
+  /** What to append for the reply. One of these records must carry the charge. */
+  record(reply: Reply, charge: Charge): RunRecord[]
+}
+
+/** Every model call of a run passes here, and so is charged to one budget. Gives no reply if the run is halting. */
+export function callModel(session: Session, call: ModelCall): Promise<Reply | undefined> {
+  if (session.state.traces.size === 1) return spend(session, call)
+  const gate = gates.get(session) ?? pLimit(CONCURRENT_CALLS)
+  gates.set(session, gate)
+  return gate(spend, session, call)
+}
+
+async function spend(session: Session, { model: key, request, watch, record }: ModelCall) {
+  const spent = spentLimit(session.state, session.asking)
+  if (spent) session.wind({ type: 'run.failed', error: limitFailure(session.state, spent) })
+  if (session.halt) return undefined
+
+  const model = session.models.get(key) as Model
+  session.asking += 1
+  try {
+    session.onFaultPoint?.('model:before')
+    const reply = await model.ask(request, session.signal, watch)
+    session.onFaultPoint?.('model:after')
+    const cost = costOf(reply.tokens, session.binding.app.prices?.[model.name])
+    await session.append(...record(reply, { tokens: reply.tokens, cost }))
+    return reply
+  } finally {
+    session.asking -= 1
+  }
+}
+
+function costOf({ input, output, cached = 0 }: Tokens, price: Price | undefined): number | undefined {
+  if (!price) return undefined
+  return (
+    ((input - cached) * price.input + cached * (price.cachedInput ?? price.input) + output * price.output) /
+    1e6
+  )
+}

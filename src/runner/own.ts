@@ -1,0 +1,54 @@
+import { outputOf } from '../candidates/adoption.ts'
+import { readCandidate } from '../candidates/bodies.ts'
+import { limitFailure } from '../core/budget.ts'
+import { nextStep } from '../core/next-step.ts'
+import { expiredApprovals, unsettledEffects } from '../core/pending.ts'
+import { ROOT } from '../core/protocol.ts'
+import type { Halt, RunRecord } from '../core/records.ts'
+import { candidateIn, traceIn } from '../core/state.ts'
+import { drive } from './loop.ts'
+import type { Session } from './session.ts'
+
+/** How often an owner that is writing nothing looks for a stop, a cancel or a decision. */
+const POLL_INTERVAL = 200
+const STOPPED: Halt = { type: 'run.stopped' }
+const LONGEST_TIMER = 2 ** 31 - 1
+
+/** Takes a claimed run as far as it can go, and lets go of it. */
+export async function own(session: Session): Promise<void> {
+  const { state, journal } = session
+  const root = traceIn(state, ROOT)
+  const poll = setInterval(() => journal.refresh().catch(session.stopOn), POLL_INTERVAL)
+  const timer = setTimeout(
+    () => session.abort({ type: 'run.failed', error: limitFailure(state, 'time') }),
+    Math.min(state.limits.time - state.spent.time, LONGEST_TIMER),
+  )
+  try {
+    for (let released = false; !released; ) {
+      await journal.write(() => expiredApprovals(state, session.now()))
+      await drive(session, root)
+      const completed = await completion(session).catch(session.stopOn)
+      released = await session.write(() => release(session, completed ?? undefined))
+    }
+  } finally {
+    clearInterval(poll)
+    clearTimeout(timer)
+  }
+}
+
+async function completion(session: Session): Promise<Halt | undefined> {
+  const step = nextStep(session.state, traceIn(session.state, ROOT))
+  if (step.kind !== 'done' || session.signal.aborted) return undefined
+  const candidate = candidateIn(session.state, step.report.selected)
+  return { type: 'run.completed', output: outputOf(candidate, await readCandidate(session, candidate.ref)) }
+}
+
+/** Empty if a decision has come in, and the run can move after all. */
+function release({ state, halt }: Session, completed: Halt | undefined): RunRecord[] {
+  if (state.life.status === 'cancelled') return [...unsettledEffects(state), { type: 'run.stopped' }]
+  const ending = completed ?? (state.life.stopping && halt?.type === 'run.queued' ? STOPPED : halt)
+  if (ending) return [ending]
+  const step = nextStep(state, traceIn(state, ROOT))
+  if (step.kind === 'fail') return [{ type: 'run.failed', error: step.error }]
+  return step.kind === 'wait' ? [{ type: 'run.waiting' }] : []
+}

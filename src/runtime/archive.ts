@@ -1,0 +1,104 @@
+import { createHash } from 'node:crypto'
+import { createReadStream } from 'node:fs'
+import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { createInterface } from 'node:readline'
+import { pipeline } from 'node:stream/promises'
+import * as z from 'zod'
+import { messageOf, PawlError } from '../core/errors.ts'
+import { hashOf } from '../core/hash.ts'
+import { checkNesting } from '../core/json.ts'
+import type { Entry } from '../core/records.ts'
+import type { Candidate } from '../core/state.ts'
+import type { RunEvent } from '../events/run-event.ts'
+import { checkFormat, FORMAT_VERSION } from '../store/schema.ts'
+
+/** A run as a folder. The journal and the bodies are the run; the events and the ledger are views of it. */
+export interface Archive {
+  id: string
+  entries: Entry[]
+  bodies: Map<string, string>
+}
+
+const MANIFEST = 'manifest.json'
+const JOURNAL = 'journal.jsonl'
+const EVENTS = 'events.jsonl'
+const LEDGER = 'candidate_ledger.json'
+const BODY = /^artifacts\/([0-9a-f]{64})\.json$/
+
+const manifestShape = z.object({
+  format: z.int(),
+  id: z.string(),
+  files: z.record(z.union([z.enum([JOURNAL, EVENTS, LEDGER]), z.string().regex(BODY)]), z.string()),
+})
+
+async function fileHash(file: string): Promise<string> {
+  const hash = createHash('sha256')
+  await pipeline(createReadStream(file), hash)
+  return `sha256:${hash.digest('hex')}`
+}
+
+function* jsonLines(values: unknown[]): Generator<string> {
+  for (const value of values) yield `${JSON.stringify(value)}\n`
+}
+
+export async function writeArchive(
+  folder: string,
+  { id, entries, bodies }: Archive,
+  views: { events: RunEvent[]; candidates: Candidate[] },
+): Promise<void> {
+  await mkdir(folder, { recursive: true, mode: 0o700 })
+  if ((await readdir(folder)).length) throw new PawlError('folder_not_empty', `${folder} is not empty.`)
+  await mkdir(join(folder, 'artifacts'))
+
+  const files: Record<string, string> = {}
+  const write = async (name: string, content: string | Iterable<string>) => {
+    await writeFile(join(folder, name), content, { flush: true })
+    files[name] = await fileHash(join(folder, name))
+  }
+  await write(JOURNAL, jsonLines(entries))
+  await write(EVENTS, jsonLines(views.events))
+  await write(LEDGER, `${JSON.stringify({ candidates: views.candidates }, null, 2)}\n`)
+  for (const [hash, body] of bodies)
+    await write(`artifacts/${hash.slice('sha256:'.length)}.json`, JSON.stringify(body))
+  // Last, so that a folder with a manifest is whole.
+  await write(MANIFEST, `${JSON.stringify({ format: FORMAT_VERSION, id, files }, null, 2)}\n`)
+}
+
+export async function readArchive(folder: string): Promise<Archive> {
+  const { id, files } = await readManifest(folder)
+  const tampered = (name: string) =>
+    new PawlError('export_tampered', `${join(folder, name)} does not match its hash.`)
+  const archive: Archive = { id, entries: [], bodies: new Map() }
+
+  for (const name of new Set([JOURNAL, EVENTS, LEDGER, ...Object.keys(files)])) {
+    const file = join(folder, name)
+    const found = await fileHash(file).catch(() => 'missing')
+    if (found !== files[name]) throw tampered(name)
+    const digest = BODY.exec(name)?.[1]
+    if (!digest) continue
+    const body = JSON.parse(await readFile(file, 'utf8'))
+    if (typeof body !== 'string' || hashOf(body) !== `sha256:${digest}`) throw tampered(name)
+    archive.bodies.set(`sha256:${digest}`, body)
+  }
+  for await (const line of createInterface({ input: createReadStream(join(folder, JOURNAL)) })) {
+    const entry = JSON.parse(line)
+    // A value at the nesting limit lies a few levels down in its entry.
+    checkNesting(entry, -8)
+    archive.entries.push(entry)
+  }
+  return archive
+}
+
+async function readManifest(folder: string) {
+  const file = join(folder, MANIFEST)
+  try {
+    const manifest = JSON.parse(await readFile(file, 'utf8'))
+    checkFormat(manifest.format ?? 0, `The export ${folder}`)
+    return manifestShape.parse(manifest)
+  } catch (cause) {
+    if (PawlError.is(cause)) throw cause
+    const why = cause instanceof z.ZodError ? z.prettifyError(cause) : messageOf(cause)
+    throw new PawlError('export_invalid', `${file} is not the manifest of an export. ${why}`, { cause })
+  }
+}

@@ -1,0 +1,84 @@
+import type { Entry } from '../core/records.ts'
+import { RunEventPump } from '../events/pump.ts'
+import { eventOf, type LiveEvent, type RunEvent } from '../events/run-event.ts'
+import { own } from '../runner/own.ts'
+import { openSession } from '../runner/session.ts'
+import type { Journal } from '../store/journal.ts'
+import type { Host } from './host.ts'
+import { redactorFor } from './redaction.ts'
+import type { Equipment } from './restore.ts'
+
+export interface WatchOptions {
+  /** Hears each event once it is stored, and live ones such as token deltas. If it throws, the run stops. */
+  onEvent?(event: RunEvent | LiveEvent): void
+  /** Aborting it stops the run, which can then be resumed. */
+  signal?: AbortSignal
+  /** Aborting it lets the calls in flight finish, and then leaves the run `queued` for another owner. */
+  handBack?: AbortSignal
+}
+
+/** Runs a claimed journal until it halts. `opening` holds the entries of the claim, which nobody has yet heard. */
+export async function execute(
+  host: Host,
+  journal: Journal,
+  { binding, models }: Equipment,
+  opening: Entry[],
+  { onEvent, signal, handBack }: WatchOptions,
+  stopped: AbortSignal,
+): Promise<void> {
+  const { now, newId, onFaultPoint, claims } = host
+  const redact = redactorFor(host, binding)
+  const emit =
+    onEvent &&
+    ((event: RunEvent | LiveEvent) => {
+      try {
+        onEvent(event)
+      } catch (error) {
+        session.stopOn(error)
+      }
+    })
+  const session = openSession({
+    journal,
+    binding,
+    models,
+    now,
+    newId,
+    redact,
+    emit,
+    onFaultPoint,
+    linger: claims.linger,
+  })
+  const stop = () => session.abort({ type: 'run.stopped' })
+
+  const projector = binding.app.services?.projector
+  const pump = projector && new RunEventPump(journal, projector)
+  journal.flushAll = !!pump
+  journal.onEntry = (entry) => {
+    // Another claim means that we were taken for dead. The fence refuses our writes; our calls must end too.
+    const overtaken = entry.type === 'run.claimed' && !opening.includes(entry)
+    if (entry.type === 'run.stopping' || entry.type === 'run.cancelled' || overtaken) stop()
+    // The state shares the entry's objects, so a listener gets a copy.
+    emit?.(structuredClone(eventOf(journal.run.id, journal.state.nonce, entry)))
+    pump?.wake()
+  }
+  for (const entry of opening) journal.onEntry(entry)
+
+  const unlisten = [
+    whenAborted(signal, stop),
+    whenAborted(stopped, stop),
+    whenAborted(handBack, () => session.wind({ type: 'run.queued' })),
+  ]
+  try {
+    await own(session)
+  } finally {
+    for (const off of unlisten) off()
+    journal.onEntry = undefined
+  }
+  await pump?.drain(redact)
+}
+
+function whenAborted(signal: AbortSignal | undefined, listener: () => void): () => void {
+  if (signal?.aborted) listener()
+  signal?.addEventListener('abort', listener)
+  return () => signal?.removeEventListener('abort', listener)
+}

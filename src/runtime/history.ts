@@ -1,0 +1,99 @@
+import { freeze, verifySnapshot } from '../application/snapshot.ts'
+import { errorOf, PawlError } from '../core/errors.ts'
+import { fold } from '../core/fold.ts'
+import { guardWritable } from '../core/guard.ts'
+import { type Entry, stamp } from '../core/records.ts'
+import { cutAt } from '../core/rewind.ts'
+import type { RunState } from '../core/state.ts'
+import { checkUrl } from '../models/providers.ts'
+import { bodiesOf } from '../store/bodies.ts'
+import { Journal } from '../store/journal.ts'
+import { busy } from './claims.ts'
+import { checkId, findRun, type Host, newRunId, openJournal, runCancelled, runExists } from './host.ts'
+import { chooseModels } from './models.ts'
+import { reconcile } from './projection.ts'
+import { appMissing, findBinding, notesOf, type RestoreOptions, refuseOtherApp } from './restore.ts'
+import type { RunResult } from './result.ts'
+import { currentResult } from './views.ts'
+
+async function refuseUnlessIdle(host: Host, id: string, { life }: RunState): Promise<void> {
+  await host.claims.refuseIfOwnedElsewhere(id, life.owner?.id)
+  if (life.status === 'cancelled') throw runCancelled(id)
+}
+
+export async function rewind(host: Host, id: string, to: number): Promise<RunResult> {
+  const journal = await openJournal(host, id)
+  await journal.write(async (state) => {
+    await refuseUnlessIdle(host, id, state)
+    const kept = cutAt(await host.store.read(journal.run.key, 0, state.seq), to)
+    return [{ type: 'run.rewound', to: kept.length, turn: fold(kept).turns.length - 1 }]
+  })
+  await reconcile(host, journal)
+  return currentResult(host, journal)
+}
+
+export async function fork(host: Host, from: string, at: number, id = newRunId(host)): Promise<RunResult> {
+  const parent = await findRun(host, from)
+  const kept = cutAt(await host.store.read(parent.key), at)
+  const state = fold(kept)
+  guardWritable(state)
+  verifySnapshot(state)
+
+  const { appFile, baseUrl } = parent.notes
+  const entries: Entry[] = [
+    ...kept,
+    ...stamp([{ type: 'run.copied', how: 'fork', from }], kept.length, host.now()),
+  ]
+  const blobs = await bodiesOf(host.store, kept)
+  const journal = await Journal.create(
+    host.store,
+    { id: checkId(id), entries, blobs, notes: { appFile, baseUrl } },
+    host.now,
+  )
+  if (!journal) throw runExists(id)
+  await reconcile(host, journal)
+  return currentResult(host, journal)
+}
+
+/** Binds a run to the app as it now is. The fold voids the verdicts and approvals that the change touches. */
+export async function migrate(host: Host, id: string, options: RestoreOptions): Promise<RunResult> {
+  const journal = await openJournal(host, id)
+  let notes = {}
+  await journal.write(async (state) => {
+    await refuseUnlessIdle(host, id, state)
+    verifySnapshot(state)
+    const { snapshot } = state
+    const binding =
+      (!options.app && host.registry.latest(snapshot.application.id)) ||
+      (await findBinding(host, journal, options.app))
+    if (!binding) throw errorOf(appMissing(journal))
+    refuseOtherApp(journal, binding)
+    const lost = [...state.traces.values()].find(
+      (trace) => !Object.hasOwn(binding.declaration.roles, trace.role),
+    )
+    if (lost)
+      throw new PawlError(
+        'migration_refused',
+        `The run has a trace in the role "${lost.role}", which the app now lacks.`,
+      )
+
+    const baseUrl = options.baseUrl ?? journal.run.notes.baseUrl
+    const kept = Object.values(snapshot.models).find(({ given }) => given)
+    const models = chooseModels(binding, { model: options.model, baseUrl }, kept)
+    if (baseUrl) checkUrl(baseUrl)
+
+    notes = notesOf({ binding, baseUrl }, models)
+    const frozen = freeze(binding, models)
+    return frozen.snapshotHash === state.snapshotHash ? [] : [{ type: 'run.migrated', ...frozen }]
+  })
+  await journal.annotate(notes)
+  await reconcile(host, journal, options.app)
+  return currentResult(host, journal)
+}
+
+/** It reads no journal, so a damaged run can be deleted too. */
+export async function remove(host: Host, id: string): Promise<void> {
+  const run = await findRun(host, id)
+  await host.claims.refuseIfOwnedElsewhere(id, run.owner)
+  if (!(await host.store.delete(run))) throw busy(id)
+}

@@ -1,0 +1,88 @@
+import type { Binding } from '../application/bind.ts'
+import type { Application } from '../application/definition.ts'
+import { loadApplication } from '../application/load.ts'
+import { differences, verifySnapshot } from '../application/snapshot.ts'
+import type { RunConfigSnapshot } from '../core/declaration.ts'
+import { type Failure, PawlError } from '../core/errors.ts'
+import type { Model } from '../models/types.ts'
+import type { Journal } from '../store/journal.ts'
+import type { RunNotes } from '../store/store.ts'
+import type { Host } from './host.ts'
+import { connectModels, findModels, type ModelOptions } from './models.ts'
+
+export interface RestoreOptions extends ModelOptions {
+  /** The app to go on with. By default, the registered one that the run was started with. */
+  app?: Application
+}
+
+/** All that a run needs beside its journal. */
+export interface Equipment {
+  binding: Binding
+  models: Map<string, Model>
+  baseUrl?: string
+}
+
+/** The app that a run means: the one given, the exact one, a changed one with its id, or that in its file. */
+export async function findBinding(host: Host, { state, run }: Journal, app?: Application) {
+  const ref = state.snapshot.application
+  if (app) return host.registry.register(app)
+  const known = host.registry.resolve(ref) ?? host.registry.latest(ref.id)
+  if (known || !host.loadAppFiles || !run.notes.appFile) return known
+  return host.registry.register(await loadApplication(run.notes.appFile))
+}
+
+export function appMissing({ state }: Journal): Failure {
+  const { id, version } = state.snapshot.application
+  return {
+    code: 'app_missing',
+    message: `The run needs the app ${id}, version ${version}, which is not loaded.`,
+    hint: 'Name its file with --app, or register it with the runtime.',
+  }
+}
+
+export function appChanged({ run }: Journal, changes: string[]): Failure {
+  return {
+    code: 'app_changed',
+    message: ['The app has changed since this run began:', ...changes].join('\n  '),
+    hint: `Put it back as it was, or move the run to it: pawl migrate ${run.id}`,
+  }
+}
+
+/** The restore order: the snapshot's hash, the exact app, its hashes, its services, its models. It writes nothing. */
+export async function restore(
+  host: Host,
+  journal: Journal,
+  options: RestoreOptions,
+): Promise<Equipment | { blocked: Failure }> {
+  const { snapshot } = journal.state
+  verifySnapshot(journal.state)
+  const binding = await findBinding(host, journal, options.app)
+  if (!binding) return { blocked: appMissing(journal) }
+  refuseOtherApp(journal, binding)
+
+  const found = findModels(host, binding, snapshot.models, options)
+  const changes = [...differences(snapshot, binding), ...found.differences]
+  if (changes.length) return { blocked: appChanged(journal, changes) }
+
+  const baseUrl = options.baseUrl ?? journal.run.notes.baseUrl ?? host.baseUrl
+  return { binding, baseUrl, models: await connectModels(host, snapshot.models, found.sources, baseUrl) }
+}
+
+export function refuseOtherApp({ run, state }: Journal, binding: Binding): void {
+  const { id } = state.snapshot.application
+  if (binding.ref.id === id) return
+  throw new PawlError('app_mismatch', `Run ${run.id} belongs to the app ${id}, not to ${binding.ref.id}.`)
+}
+
+/** What to remember so that the run can be restored from its id alone. */
+export function notesOf(
+  { binding, baseUrl }: Omit<Equipment, 'models'>,
+  models: RunConfigSnapshot['models'],
+): RunNotes {
+  const onEndpoint = Object.values(models).some(({ via }) => via === 'endpoint')
+  return {
+    ...(binding.file && { appFile: binding.file }),
+    ...(onEndpoint && { baseUrl }),
+    blocked: undefined,
+  }
+}

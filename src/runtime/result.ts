@@ -1,0 +1,39 @@
+import type { Failure } from '../core/errors.ts'
+import type { Json } from '../core/json.ts'
+import type { Lifecycle, RunStatus } from '../core/lifecycle.ts'
+import { pendingIn } from '../core/pending.ts'
+import type { Pending, RunState, Usage } from '../core/state.ts'
+
+export interface PendingItem extends Pending {
+  trace: string
+  /** The tool's name, or `adopt`. */
+  name: string
+  /** The exact arguments, or the content to adopt. */
+  input: Json
+  operationId: string
+}
+
+export interface RunResult<Output = Json> {
+  id: string
+  status: RunStatus
+  /** Null unless the run has completed. */
+  output: Output | null
+  error?: Failure
+  pending: PendingItem[]
+  usage: Usage
+}
+
+export function resultOf(
+  id: string,
+  state: RunState,
+  { status, output, error }: Lifecycle = state.life,
+): RunResult {
+  const pending = pendingIn(state).map(({ pending, trace, name, input, id: operationId }) => ({
+    ...pending,
+    trace,
+    name,
+    input,
+    operationId,
+  }))
+  return { id, status, output: output ?? null, ...(error && { error }), pending, usage: { ...state.usage } }
+}

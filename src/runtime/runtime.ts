@@ -1,0 +1,191 @@
+import { randomUUID } from 'node:crypto'
+import type { Check } from '../application/checks.ts'
+import type { Application, OutputOf } from '../application/definition.ts'
+import { ApplicationRegistry } from '../application/registry.ts'
+import { PawlError } from '../core/errors.ts'
+import type { Json } from '../core/json.ts'
+import type { Decision } from '../core/records.ts'
+import type { RunEvent } from '../events/run-event.ts'
+import { DEFAULT_STORE, openStore } from '../store/open.ts'
+import { Claims } from './claims.ts'
+import type { Task } from './contract.ts'
+import { cancel, type DecisionOptions, decide, stop } from './decisions.ts'
+import { type EventOptions, readEvents } from './event-log.ts'
+import { handleOf, type RunHandle } from './handle.ts'
+import { fork, migrate, remove, rewind } from './history.ts'
+import { type Host, type HostOptions, newRunId, openJournal } from './host.ts'
+import { reconcile } from './projection.ts'
+import type { RestoreOptions } from './restore.ts'
+import type { RunResult } from './result.ts'
+import type { ResumeOptions, RunOptions, SendOptions } from './runs.ts'
+import { type ListedRun, listRuns, type RunFilter, type RunView, viewOf } from './views.ts'
+
+export interface RuntimeOptions extends Partial<HostOptions> {
+  /** A SQLite file. */
+  store?: string
+  applications?: readonly Application[]
+}
+
+/** The runner is loaded on first use, so that a program which only looks at runs starts quickly. */
+let runner: Promise<typeof import('./runs.ts')> | undefined
+const runs = () => (runner ??= import('./runs.ts'))
+
+/** Starts, restores and steers the runs of one store. */
+export class ApplicationRuntime {
+  readonly #host: Host
+
+  private constructor(host: Host) {
+    this.#host = host
+  }
+
+  static async open(options: RuntimeOptions = {}): Promise<ApplicationRuntime> {
+    const { store: location = DEFAULT_STORE, applications = [], ...given } = options
+    const { env = process.env, now = Date.now, newId = randomUUID } = given
+    const registry = new ApplicationRegistry()
+    for (const app of applications) await registry.register(app)
+    if (applications.length) await runs()
+    const store = await openStore(location)
+    return new ApplicationRuntime({
+      ...given,
+      env,
+      now,
+      newId,
+      store,
+      registry,
+      claims: new Claims(store.presence),
+    })
+  }
+
+  /** Runs a task until it ends, waits for a person or is stopped. */
+  run<Checks extends readonly Check[]>(app: Application<Checks>, task: Task, options: RunOptions = {}) {
+    const { id = newRunId(this.#host) } = options
+    const result = this.#host.claims.hold(id, async (stopped) =>
+      (await runs()).run(this.#host, id, app, task, options, stopped),
+    )
+    return result as Promise<RunResult<OutputOf<Checks>>>
+  }
+
+  /** As `run`, with a handle that streams the run's events. */
+  start<Checks extends readonly Check[]>(
+    app: Application<Checks>,
+    task: Task,
+    options: Omit<RunOptions, 'onEvent'> = {},
+  ): RunHandle<OutputOf<Checks>> {
+    const { id = newRunId(this.#host) } = options
+    return handleOf(id, (onEvent) => this.run(app, task, { ...options, id, onEvent }))
+  }
+
+  resume(id: string, options: ResumeOptions = {}): Promise<RunResult> {
+    return this.#host.claims.hold(id, async (stopped) =>
+      (await runs()).resume(this.#host, id, options, stopped),
+    )
+  }
+
+  /** Adds a follow-up turn, with a contract, validation and limits of its own. */
+  send(id: string, task: Task, options: SendOptions = {}): Promise<RunResult> {
+    return this.#host.claims.hold(id, async (stopped) =>
+      (await runs()).send(this.#host, id, task, options, stopped),
+    )
+  }
+
+  /** Pauses a run, wherever it is running. */
+  stop(id: string): Promise<RunResult> {
+    return stop(this.#host, id)
+  }
+
+  /** Ends a run and its whole tree, for good. */
+  cancel(id: string): Promise<RunResult> {
+    return cancel(this.#host, id)
+  }
+
+  /** `input` replaces the arguments that the model gave. */
+  approve(
+    id: string,
+    pending: string,
+    { input, by }: DecisionOptions & { input?: Json } = {},
+  ): Promise<RunResult> {
+    return decide(this.#host, id, { pending, kind: 'approval', by }, { decision: 'approved', input })
+  }
+
+  deny(
+    id: string,
+    pending: string,
+    { reason, by }: DecisionOptions & { reason?: string } = {},
+  ): Promise<RunResult> {
+    return decide(this.#host, id, { pending, kind: 'approval', by }, { decision: 'denied', reason })
+  }
+
+  answer(id: string, pending: string, answer: string, { by }: DecisionOptions = {}): Promise<RunResult> {
+    return decide(
+      this.#host,
+      id,
+      { pending, kind: 'question', by },
+      { decision: 'answered', answer: String(answer) },
+    )
+  }
+
+  /** Says what came of an effect whose outcome is unknown. One that was not done is performed on resume. */
+  async settle(
+    id: string,
+    pending: string,
+    { done, result = null, by }: DecisionOptions & { done: boolean; result?: Json },
+  ): Promise<RunResult> {
+    if (typeof done !== 'boolean')
+      throw new PawlError('invalid_argument', 'Say whether it was done: true or false.')
+    const decision: Decision = done ? { decision: 'done', result } : { decision: 'not_done' }
+    return decide(this.#host, id, { pending, kind: 'outcome_unknown', by }, decision)
+  }
+
+  async show(id: string): Promise<RunView> {
+    return viewOf(this.#host, await openJournal(this.#host, id))
+  }
+
+  /** Newest first. */
+  list(filter: RunFilter = {}): Promise<ListedRun[]> {
+    return listRuns(this.#host, filter)
+  }
+
+  events(id: string, options: EventOptions = {}): AsyncIterable<RunEvent> {
+    return readEvents(this.#host, id, options)
+  }
+
+  /** Gives the app's projector whatever events of a run it has not seen. */
+  async reconcile(id: string): Promise<RunView> {
+    const journal = await openJournal(this.#host, id)
+    await reconcile(this.#host, journal)
+    return viewOf(this.#host, journal)
+  }
+
+  /** Returns a run to the event numbered `to`. It deletes nothing, and never crosses an effect. */
+  rewind(id: string, { to }: { to: number }): Promise<RunResult> {
+    return this.#host.claims.holdIdle(id, () => rewind(this.#host, id, to))
+  }
+
+  /** Makes a new run from a run's journal up to the event numbered `at`. */
+  fork(id: string, options: { at: number; id?: string }): Promise<RunResult> {
+    return fork(this.#host, id, options.at, options.id)
+  }
+
+  /** Binds a run to its app as that now is, or to another model. */
+  migrate(id: string, options: RestoreOptions = {}): Promise<RunResult> {
+    return this.#host.claims.holdIdle(id, () => migrate(this.#host, id, options))
+  }
+
+  async export(id: string, folder: string): Promise<void> {
+    return (await import('./transfer.ts')).exportRun(this.#host, id, folder)
+  }
+
+  async import(folder: string, options: { id?: string } = {}): Promise<RunResult> {
+    return (await import('./transfer.ts')).importRun(this.#host, folder, options.id)
+  }
+
+  delete(id: string): Promise<void> {
+    return this.#host.claims.holdIdle(id, () => remove(this.#host, id))
+  }
+
+  /** Stops the runs under way, which can be resumed, and closes the store. */
+  async close(): Promise<void> {
+    const { lingering } = await this.#host.claims.close()
+    await this.#host.store.close(lingering)
+  }
+}

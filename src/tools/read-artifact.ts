@@ -1,0 +1,37 @@
+import * as z from 'zod'
+import { readArtifact } from '../candidates/bodies.ts'
+import { receiptOf } from '../runner/results.ts'
+import { lookUp } from './handles.ts'
+import { protocolTool } from './protocol-tool.ts'
+
+const PAGE = 8000
+
+const input = z.object({
+  artifact: z.string().describe('Its handle, such as a1'),
+  offset: z.number().min(0).optional().describe('The character to start from'),
+  find: z.string().optional().describe('Start just before the next place where this text occurs'),
+})
+
+export const readArtifactTool = protocolTool({
+  name: 'read_artifact',
+  description: 'Read part of a result that was too large to show whole.',
+  kind: 'read',
+  input: () => input,
+  allowed: (role, state) => state.clipped || role.delegates.length > 0,
+  async run({ artifact, offset = 0, find }, { session, call }) {
+    const text = await readArtifact(session, lookUp('artifact', artifact, session.state.artifacts))
+    const value = pageOf(text, Math.floor(offset), find)
+    return session.append(receiptOf(call, { ok: true, value }))
+  },
+})
+
+function pageOf(text: string, offset: number, find?: string): string {
+  const found = find ? text.indexOf(find, offset) : offset
+  if (found < 0) return `That text does not occur from offset ${offset} on.`
+  // Never cut between the halves of a surrogate pair: providers refuse a lone one.
+  const whole = (index: number) => (/[\udc00-\udfff]/.test(text[index] ?? '') ? index - 1 : index)
+  const start = whole(Math.min(Math.max(offset, found - 200), text.length))
+  const end = whole(Math.min(start + PAGE, text.length))
+  const rest = end < text.length ? `Go on from offset ${end}.` : 'This is the end.'
+  return `Characters ${start} to ${end} of ${text.length}. ${rest}\n${text.slice(start, end)}`
+}
