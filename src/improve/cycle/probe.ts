@@ -27,6 +27,7 @@ interface Probed extends Pick<Evidence, 'trials' | 'controlMetrics' | 'controlAs
 
 /** The fewest steps in which an arm can fail once more, recover, and answer. */
 const LEAST_STEPS = 3
+/** The steps that an arm may take from the point of failure on. */
 const MAX_STEPS = 20
 
 function controlsPerEdit({ observeOnly, gatePolicy }: CycleSettings): number {
@@ -89,8 +90,9 @@ async function runArm(
   const started = host.now()
   const timeout = AbortSignal.timeout(settings.probeTimeoutMs)
   const before = settings.replayScope === 'last-failed-step' ? incident.first.position : undefined
+  const maxSteps = MAX_STEPS + (before === undefined ? incident.step : 0)
   const result = await host
-    .runArm({ id, edit, before, maxSteps: MAX_STEPS, maxTokens, signal: AbortSignal.any([signal, timeout]) })
+    .runArm({ id, edit, before, maxSteps, maxTokens, signal: AbortSignal.any([signal, timeout]) })
     .catch((error): ArmResult => {
       if (!signal.aborted && !timeout.aborted) {
         host.warn({ code: 'probe-arm-failed', message: messageOf(error) })

@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from 'node:util'
 import { PawlError } from '../../../../src/core/errors.ts'
 import { formatRows, parseRows, type Row } from '../cli/rows.ts'
 
-const BLOCK = /^# >>> harness2:managed rev (\S+).*?^# <<< harness2:managed[ \t\r]*(\n|$)/ms
-const NO_ROWS = /(?<=^\ufeff?)\[\s*\][ \t]*(\r?\n)?/m
+// No `m` flag: it would also start a line at U+2028, which YAML does not, and an edit may hold one.
+const BLOCK = /(?<=^\ufeff?|\n)# >>> harness2:managed rev (\S+).*?\n# <<< harness2:managed[ \t\r]*(\n|$)/s
+const NO_ROWS = /(?<=^\ufeff?|\n)\[\s*\][ \t]*(\r?\n)?/
 
 /** The managed block of a patch file, if it has one. */
 export function blockOf(patch: string): { revId: string; text: string } | undefined {

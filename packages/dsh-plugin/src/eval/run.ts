@@ -75,7 +75,7 @@ async function gradableTasks(path: string): Promise<TaskSet> {
   for (const { input, expected, checker } of tasks.values()) {
     if (expected !== undefined || checker) continue
     throw new PawlError(
-      'tasks-invalid',
+      'invalid-tasks',
       `The task ${JSON.stringify(clip(input, 60))} has no expected answer and no checker.`,
     )
   }
