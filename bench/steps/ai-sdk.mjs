@@ -1,0 +1,16 @@
+// It stores nothing. `generate` is cheaper than `stream`, and V4 is its native model interface.
+import { isStepCount, ToolLoopAgent, tool } from 'ai'
+import { z } from 'zod'
+import { measure, size } from '../measure.mjs'
+import { bareModel } from '../model.mjs'
+import { DESCRIPTION, INSTRUCTIONS, nextTurn, readPage, TASK, verify } from './workload.mjs'
+
+const inputSchema = z.object({ number: z.number() })
+const agent = new ToolLoopAgent({
+  model: bareModel((prompt) => nextTurn(prompt.length), 'v4'),
+  instructions: INSTRUCTIONS,
+  tools: { page: tool({ description: DESCRIPTION, inputSchema, execute: readPage }) },
+  stopWhen: isStepCount(size + 1),
+})
+
+await measure({ run: () => agent.generate({ prompt: TASK }), verify: ({ text }) => verify(text) })
