@@ -43,8 +43,19 @@ export type {
 export type { Usage } from './core/state.ts'
 export type { LiveEvent, RunEvent } from './events/run-event.ts'
 export { sqliteProjector } from './events/sqlite-projector.ts'
+export type { Activity } from './harness/activity.ts'
+export type { EvalOptions, Evaluation } from './harness/evaluate.ts'
+export type { ImproveOptions, ImproveProgress, ImproveResult } from './harness/improve.ts'
+export type { HarnessBundle, HarnessStatus } from './harness/manage.ts'
+export type { Edit } from './improve/edit.ts'
+export type { Report } from './improve/race/report.ts'
+export type { Task as GradedTask } from './improve/task.ts'
 export type { RunHandle } from './runtime/handle.ts'
 export type { PendingItem, RunResult } from './runtime/result.ts'
 export type { ResumeOptions, RunOptions, SendOptions } from './runtime/runs.ts'
 export { ApplicationRuntime, type RuntimeOptions } from './runtime/runtime.ts'
 export type { ListedRun, RunView, TraceView } from './runtime/views.ts'
+
+/** Reads a JSONL, JSON or CSV file of tasks. Its parsers load on first use. */
+export const readTasks: typeof import('./tasks/read.ts').readTasks = async (...given) =>
+  (await import('./tasks/read.ts')).readTasks(...given)

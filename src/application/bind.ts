@@ -10,7 +10,7 @@ import { hashOf } from '../core/hash.ts'
 import type { JsonObject } from '../core/json.ts'
 import { type Action, type BoundTool, bindAction, bindTool } from './actions.ts'
 import type { Check } from './checks.ts'
-import type { Adopted, Application, RoleDefinition } from './definition.ts'
+import type { Adopted, Application, RoleDefinition, ToolDefinition } from './definition.ts'
 import { invalidApp, sourceOf } from './mistakes.ts'
 import { brokenReferences, checksIn } from './references.ts'
 import { type BoundRule, bindRule } from './rules.ts'
@@ -24,6 +24,8 @@ export interface Binding {
   app: CheckedApplication
   file?: string
   tools: Map<string, BoundTool>
+  /** By role, `ask_human` as a rollout meets it. */
+  questions: Map<string, BoundTool>
   rules: Map<string, BoundRule>
   /** The app's `adopt`, or else its repository's. Without either, a candidate is only marked adopted. */
   adoption?: Action
@@ -45,6 +47,11 @@ export async function bind(definition: Application): Promise<Binding> {
   for (const [name, tool] of Object.entries(app.tools ?? {})) {
     tools.set(name, await at(['tools', name, 'input'], bindTool(tool, cwd)))
   }
+  const questions = new Map<string, BoundTool>()
+  for (const [name, { askHuman }] of Object.entries(app.roles)) {
+    if (askHuman)
+      questions.set(name, await bindTool(askHuman === true ? {} : (askHuman as ToolDefinition), cwd))
+  }
   const rules = new Map<string, BoundRule>()
   for (const { check, path } of checksIn(app)) rules.set(check.id, await at(path, bindRule(check, cwd)))
   const adoption = app.adopt ? bindAction(app.adopt, cwd) : repositoryAdoption(app, cwd)
@@ -57,6 +64,7 @@ export async function bind(definition: Application): Promise<Binding> {
     app,
     file: source?.file,
     tools,
+    questions,
     rules,
     adoption,
   }
@@ -88,7 +96,7 @@ function declare(
     delegates: [...(role.delegates ?? [])],
     progress: role.progress ?? false,
     drafts: role.drafts ?? false,
-    askHuman: role.askHuman ?? false,
+    askHuman: !!role.askHuman,
     checks: declareChecks(role.checks),
     settings: (app.settings ?? role.settings) && ({ ...app.settings, ...role.settings } as JsonObject),
   })

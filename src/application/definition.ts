@@ -1,5 +1,7 @@
 import type { EffectKind, RunLimits } from '../core/declaration.ts'
+import type { Json } from '../core/json.ts'
 import type { CandidateRef } from '../core/protocol.ts'
+import type { CycleSettings } from '../improve/cycle/settings.ts'
 import type { ModelSettings, ModelSource } from '../models/types.ts'
 import type { Check, SchemaCheck } from './checks.ts'
 import type { Schema } from './schema.ts'
@@ -63,7 +65,8 @@ export interface RoleDefinition {
   delegates?: readonly string[]
   progress?: boolean
   drafts?: boolean
-  askHuman?: boolean
+  /** Offers `ask_human`. In rollouts, `simulate` answers in a person's place. */
+  askHuman?: boolean | Pick<ToolDefinition<{ question: string }>, 'simulate'>
 }
 
 /** Prices for a million tokens. */
@@ -91,6 +94,15 @@ export interface Application<Checks extends readonly Check[] = readonly Check[]>
   /** By model name. */
   prices?: Record<string, Price>
   services?: ApplicationServices
+  /** Scores a rollout's result from 0 to 1. The agent never sees `expected`, nor the score. */
+  grade?(result: {
+    input: string
+    expected?: Json
+    output: Json
+    content: string
+  }): Awaitable<number | boolean>
+  /** Turns on the in-run cycle. `shutdownMs` is how long `close` lets one finish. */
+  improve?: Partial<Omit<CycleSettings, 'gatePolicy' | 'metricWeights'>> & { shutdownMs?: number }
 }
 
 /** The type of a run's output: that of the app's schema check, if it has one. */

@@ -110,6 +110,20 @@ export const limitsShape = strict({
   repairs: count,
 }).partial()
 
+const cycleShape = strict({
+  triggerThreshold: count.min(1),
+  repeatedFailureWindow: count.min(1),
+  cooldownMs: count,
+  trajectoryWindow: count.min(1),
+  maxCostPerCycle: count,
+  probeTimeoutMs: milliseconds,
+  replayScope: z.enum(['last-failed-step', 'full-task']),
+  maxAppliedEdits: z.literal([1, 2]),
+  observeOnly: z.boolean(),
+  taskDomain: z.string(),
+  shutdownMs: milliseconds.or(z.literal(0)),
+}).partial()
+
 const service = (...methods: string[]) =>
   z
     .custom(
@@ -133,7 +147,7 @@ const applicationShape = strict({
       delegates: names.optional(),
       progress: z.boolean().optional(),
       drafts: z.boolean().optional(),
-      askHuman: z.boolean().optional(),
+      askHuman: z.union([z.boolean(), strict({ simulate: functionOrCommand.optional() })]).optional(),
     }),
   ).refine((roles) => Object.keys(roles).length > 0, 'An app needs at least one role.'),
   tools: named(z.preprocess(fromAiSdk, toolShape)).optional(),
@@ -142,6 +156,8 @@ const applicationShape = strict({
   adopt: strict(effect)
     .refine(...exactlyOne(['run', 'command']))
     .optional(),
+  grade: fn.optional(),
+  improve: cycleShape.optional(),
   adoptEachTurn: z.boolean().optional(),
   limits: limitsShape.optional(),
   prices: z

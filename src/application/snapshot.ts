@@ -9,10 +9,13 @@ export interface Frozen {
   snapshotHash: string
 }
 
-export function freeze(binding: Binding, models: RunConfigSnapshot['models']): Frozen {
+export function freeze(
+  binding: Binding,
+  run: Pick<RunConfigSnapshot, 'models' | 'harness' | 'rollout'>,
+): Frozen {
   const { ref: application, declaration, roleHashes } = binding
-  const services = servicesOf(binding)
-  const snapshot = { application, declaration, roleHashes, models, services, limits: declaration.limits }
+  const services = servicesOf(binding).filter((name) => !(run.rollout && name === 'projector'))
+  const snapshot = { application, declaration, roleHashes, services, limits: declaration.limits, ...run }
   return { snapshot, snapshotHash: hashOf(snapshot) }
 }
 

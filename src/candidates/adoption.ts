@@ -17,7 +17,7 @@ export async function adopt(session: Session, root: Trace, handle: string): Prom
   const candidate = candidateIn(session.state, handle)
   const content = await readCandidate(session, candidate.ref)
   const about = { trace: root.id, candidate: handle }
-  const action = session.binding.adoption
+  const action = session.state.snapshot.rollout ? undefined : session.binding.adoption
   const operation = root.adoption
 
   if (!operation) {

@@ -35,7 +35,7 @@ export const readArtifact = (session: Session, ref: ArtifactRef) =>
   read(session, artifacts(session), ref, ref.hash)
 
 async function keep<Ref>(session: Session, { what, service }: Shelf<Ref>, ref: Ref, content: string) {
-  if (!service) return session.journal.keep(content)
+  if (!service || session.state.snapshot.rollout) return session.journal.keep(content)
   // Not abortable: this may be the result of an effect, whose receipt a stop must not lose.
   await within(60_000, `Storing the ${what}`, () => service.put(structuredClone(ref), content))
 }
@@ -47,8 +47,12 @@ async function read<Ref extends { handle: string }>(
   hash: string,
 ) {
   const { what, service } = shelf
-  const held = service && (await session.use(`Reading the ${what}`, () => service.get(structuredClone(ref))))
-  const content = held ?? (await session.journal.store.blob(hash))
+  const stored = () => session.journal.store.blob(hash)
+  // A rollout keeps its own bodies in the store, and asks the app only for those that it was seeded with.
+  const own = session.state.snapshot.rollout && (await stored())
+  const held =
+    own ?? (service && (await session.use(`Reading the ${what}`, () => service.get(structuredClone(ref)))))
+  const content = held ?? (await stored())
   if (content === undefined) throw new PawlError(`${what}_missing`, `The ${what} ${ref.handle} is missing.`)
   if (hashOf(content) !== hash) {
     throw new PawlError(`${what}_altered`, `The ${what} ${ref.handle} no longer matches its hash.`)

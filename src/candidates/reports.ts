@@ -3,9 +3,10 @@ import { guardReviewed } from '../core/guard.ts'
 import { hashOf } from '../core/hash.ts'
 import { type ArtifactRef, type CandidateRef, handleIn } from '../core/protocol.ts'
 import type { RecordOf } from '../core/records.ts'
-import { type Answer, candidateIn, type Trace } from '../core/state.ts'
+import { type Answer, candidateIn, roleOf, type Trace } from '../core/state.ts'
 import { adviceOf } from '../core/wording.ts'
 import type { Session } from '../runner/session.ts'
+import { guardDraftsReported } from '../tools/drafts.ts'
 import { keepCandidate } from './bodies.ts'
 
 /** Keeps a new version's body, and gives the record that submits it. */
@@ -46,6 +47,7 @@ export function reportOf(
 export async function reportAnswer(session: Session, trace: Trace, answer: Answer): Promise<unknown> {
   try {
     guardReviewed(session.state, trace)
+    if (roleOf(session.state, trace).drafts) guardDraftsReported(session.state, trace)
   } catch (error) {
     if (!PawlError.is(error)) throw error
     return session.append({ type: 'answer.refused', trace: trace.id, reason: adviceOf(error) })

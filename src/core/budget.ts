@@ -7,6 +7,7 @@ import type { RunState, Spent } from './state.ts'
 const FROM_OUTSIDE = new Set<RunRecord['type']>([
   'turn.started',
   'pending.resolved',
+  'run.queued',
   'run.stopping',
   'run.stopped',
   'run.cancelled',
@@ -65,9 +66,9 @@ function charge({ usage, spent }: RunState, { tokens, cost }: Charge): void {
   spent.cost += cost ?? 0
 }
 
-/** The limit that forbids one more model call, counting those already under way. */
-export function spentLimit({ spent, limits }: RunState, inFlight: number): keyof RunLimits | undefined {
-  if (spent.steps + inFlight >= limits.steps) return 'steps'
+/** The limit that forbids one more model call, given the steps that are spent or under way. */
+export function spentLimit({ spent, limits }: RunState, steps: number): keyof RunLimits | undefined {
+  if (steps >= limits.steps) return 'steps'
   if (spent.tokens >= limits.tokens) return 'tokens'
   if (spent.cost >= limits.cost) return 'cost'
   if (spent.time >= limits.time) return 'time'

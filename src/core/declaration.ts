@@ -1,4 +1,6 @@
+import type { Edit } from '../improve/edit.ts'
 import type { JsonObject } from './json.ts'
+import type { RecordOf } from './records.ts'
 
 /** What a run may spend in one turn, over its whole tree of traces. */
 export interface RunLimits {
@@ -102,6 +104,12 @@ export interface ModelRef {
   given?: true
 }
 
+/** A result for a rollout to replay, under the hash of its tool and arguments. */
+export interface RecordedCall {
+  key: string
+  receipt: Omit<RecordOf<'tool.finished'>, 'type' | 'operation'>
+}
+
 /** What a run freezes when it starts. */
 export interface RunConfigSnapshot {
   application: ApplicationRef
@@ -112,7 +120,9 @@ export interface RunConfigSnapshot {
   /** The services that the app replaces. */
   services: string[]
   /** Set for a trial that performs no effect. It is frozen here so that no resume can make it live. */
-  rollout?: Record<string, never>
+  rollout?: { recorded?: RecordedCall[] }
+  /** The revision that was active, and those of its edits that hold for this run. */
+  harness: { revision: string | null; edits: Edit[] }
   limits: RunLimits
 }
 

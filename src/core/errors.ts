@@ -27,7 +27,8 @@ export interface Failure {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error)
+  const { message } = Object(error)
+  return (typeof message === 'string' && message) || String(error) || 'It failed, and gave no reason.'
 }
 
 export function failureOf(error: unknown): Failure {

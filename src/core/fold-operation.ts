@@ -35,6 +35,7 @@ export function applyToOperation(state: RunState, entry: Entry<AboutOperation>):
         trace.artifacts.push(entry.artifact)
         state.artifacts.set(entry.artifact.handle, entry.artifact)
       }
+      if (entry.replayed !== undefined) state.replayed.add(entry.replayed)
       if (entry.clipped) state.clipped = true
       state.operations.delete(call.id)
       finishCall(trace, call, entry.outcome)
@@ -57,8 +58,10 @@ export function applyToOperation(state: RunState, entry: Entry<AboutOperation>):
 function resolve(operation: Operation, resolution: Decision): void {
   switch (resolution.decision) {
     case 'approved':
-      operation.approved = { edited: resolution.input !== undefined }
-      if (resolution.input !== undefined) operation.input = resolution.input
+      operation.approved = true
+      if (resolution.input === undefined) break
+      operation.input = resolution.input
+      operation.edited = true
       break
     case 'denied':
       operation.decided = { ok: false, message: denialText(resolution.reason) }

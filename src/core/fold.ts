@@ -6,7 +6,7 @@ import { advance } from './lifecycle.ts'
 import { voidWhatChanged } from './migration.ts'
 import type { Entry } from './records.ts'
 import { undoneEntries } from './rewind.ts'
-import type { RunState } from './state.ts'
+import { noUsage, type RunState } from './state.ts'
 
 /** The state of a run, from its whole journal. `visit` sees each entry in force, before it is applied. */
 export function fold(entries: readonly Entry[], visit?: (state: RunState, entry: Entry) => void): RunState {
@@ -30,6 +30,8 @@ export function apply(state: RunState, entry: Entry, undone = false): void {
   if (entry.type === 'run.migrated') {
     voidWhatChanged(state, entry.snapshot)
     state.snapshot = entry.snapshot
+    // An admitted edit was probed under the old app, and could mask the new one.
+    state.harness = { frozen: entry.snapshot.harness.edits, patched: [] }
     state.snapshotHash = entry.snapshotHash
     state.limits = { ...entry.snapshot.limits, ...state.raised }
   } else if (entry.type === 'run.copied') inheritOperations(state)
@@ -40,7 +42,9 @@ export function apply(state: RunState, entry: Entry, undone = false): void {
 
 function applyToWork(state: RunState, entry: Entry): void {
   if (entry.type === 'turn.started') startTurn(state, entry)
-  else if ('trace' in entry) applyToTrace(state, entry)
+  else if (entry.type === 'harness.patched') {
+    state.harness = { ...state.harness, patched: [...state.harness.patched, ...entry.edits] }
+  } else if ('trace' in entry) applyToTrace(state, entry)
   else if ('operation' in entry) applyToOperation(state, entry)
 }
 
@@ -57,7 +61,7 @@ function initialState(first: Entry | undefined): RunState {
     life: { status: 'queued' },
     limits: first.snapshot.limits,
     raised: {},
-    usage: { inputTokens: 0, outputTokens: 0, modelCalls: 0, toolCalls: 0 },
+    usage: noUsage(),
     spent: nothingSpent(),
     spentByTurn: [],
     activeAt: first.at,
@@ -67,5 +71,7 @@ function initialState(first: Entry | undefined): RunState {
     candidates: new Map(),
     artifacts: new Map(),
     clipped: false,
+    harness: { frozen: first.snapshot.harness.edits, patched: [] },
+    replayed: new Set(),
   }
 }

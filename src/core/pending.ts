@@ -37,9 +37,9 @@ export function expiredApprovals(state: RunState, now: number): RunRecord[] {
     .map((operation) => resolution(operation, { decision: 'expired' }, 'pawl'))
 }
 
-/** A cancelled run is never resumed, so nothing else would tell anyone of the effects that it cut short. */
+/** A run that has ended may never be resumed, so nothing else would tell anyone of the effects that it cut short. */
 export function unsettledEffects(state: RunState): RunRecord[] {
   return [...state.operations.values()]
     .filter(({ intent, pending, decided }) => intent && !pending && !decided)
-    .map((operation) => unknownOutcome(operation, 'The run was cancelled while this was under way.'))
+    .map((operation) => unknownOutcome(operation, 'The run ended while this was under way.'))
 }

@@ -102,4 +102,5 @@ export const PROTOCOL_TOOLS = [
   'submit_task_report',
   'ask_human',
   'read_artifact',
+  'load_skill',
 ] as const

@@ -1,3 +1,4 @@
+import type { Edit } from '../improve/edit.ts'
 import type { EffectKind, RunConfigSnapshot, RunLimits } from './declaration.ts'
 import type { Failure } from './errors.ts'
 import type { Json } from './json.ts'
@@ -61,7 +62,14 @@ export type AboutOperation = { operation: string } & (
   | { type: 'effect.started'; name: string; effect: EffectKind; deadline: number; owner: string }
   | { type: 'effect.withdrawn' }
   | { type: 'effect.found'; name: string; result: Json }
-  | { type: 'tool.finished'; name: string; outcome: Outcome; artifact?: ArtifactRef; clipped?: true }
+  | {
+      type: 'tool.finished'
+      name: string
+      outcome: Outcome
+      artifact?: ArtifactRef
+      clipped?: true /** Its place in a rollout's recording. */
+      replayed?: number
+    }
   | { type: 'task.delegated'; children: { trace: string; role: string; contract: TaskContract }[] }
   | { type: 'review.decided'; child: string; review: TaskReview }
 )
@@ -93,6 +101,7 @@ export type RunRecord =
   | AboutRun
   | AboutOperation
   | AboutTrace
+  | { type: 'harness.patched'; edits: Edit[] }
   | { type: 'turn.started'; turn: number; id?: string; contract: TaskContract }
 
 /** A record at its place in a journal. */

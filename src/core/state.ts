@@ -1,3 +1,4 @@
+import type { Edit } from '../improve/edit.ts'
 import type { AgentRole, EffectKind, RunConfigSnapshot, RunLimits } from './declaration.ts'
 import { type Failure, PawlError } from './errors.ts'
 import type { Json } from './json.ts'
@@ -24,6 +25,8 @@ export interface Usage {
   cost?: number
 }
 
+export const noUsage = (): Usage => ({ inputTokens: 0, outputTokens: 0, modelCalls: 0, toolCalls: 0 })
+
 export type Spent = Record<Exclude<keyof RunLimits, 'depth'>, number>
 
 export interface Pending {
@@ -40,7 +43,9 @@ export interface Operation {
   name: string
   input: Json
   pending?: Pending
-  approved?: { edited: boolean }
+  approved?: boolean
+  /** A person has replaced the model's arguments. */
+  edited?: true
   /** The latest attempt, which may or may not have landed. */
   intent?: { effect: EffectKind; deadline: number; owner: string }
   /** It was copied from another run, which may perform it too. */
@@ -133,6 +138,10 @@ export interface RunState {
   artifacts: Map<string, ArtifactRef>
   /** Whether some result was too large to show whole. */
   clipped: boolean
+  /** The edits in force: the snapshot's, and those that in-run cycles have admitted. */
+  harness: { readonly frozen: Edit[]; readonly patched: Edit[] }
+  /** The places in a rollout's recording that are used up. */
+  replayed: Set<number>
 }
 
 function found<T>(value: T | undefined, what: string): T {

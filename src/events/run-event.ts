@@ -1,4 +1,6 @@
+import type { Failure } from '../core/errors.ts'
 import type { Entry, RunRecord } from '../core/records.ts'
+import type { LedgerRecord } from '../improve/cycle/ledger.ts'
 import type { ModelProgress } from '../models/types.ts'
 
 /** A stored record, as the world outside sees it. */
@@ -16,6 +18,9 @@ export type RunEvent = RunRecord & {
 export type LiveEvent = { run: string; trace: string } & (
   | ModelProgress
   | { type: 'effect.awaited'; name: string; until: number }
+  /** From the in-run cycle, whose records are kept in the app's ledger and not with the run. */
+  | { type: 'cycle.recorded'; record: LedgerRecord }
+  | ({ type: 'cycle.warned' } & Failure)
 )
 
 export const runKeyOf = (id: string, nonce: string) => `${id}:${nonce}`

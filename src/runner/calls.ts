@@ -1,12 +1,13 @@
 import type { BoundTool } from '../application/actions.ts'
-import { toolsOf } from '../core/declaration.ts'
+import { overlayOf } from '../application/overlay.ts'
 import { choices, messageOf } from '../core/errors.ts'
 import { unknownOutcome } from '../core/pending.ts'
 import type { Outcome, RunRecord } from '../core/records.ts'
-import { type Call, roleOf, type Trace } from '../core/state.ts'
+import type { Call, Trace } from '../core/state.ts'
 import { collectReports } from '../tools/delegation.ts'
 import { findProtocolTool, useProtocolTool } from '../tools/protocol-tools.ts'
 import { approvalRequest, inDoubt, perform } from './effects.ts'
+import { rehearse } from './rehearsal.ts'
 import { toolNamesFor } from './request.ts'
 import { finishCall } from './results.ts'
 import type { Session } from './session.ts'
@@ -44,7 +45,7 @@ export async function performCalls(session: Session, trace: Trace, calls: Call[]
 
 async function prepare(session: Session, trace: Trace, call: Call): Promise<Prepared> {
   const { state, binding } = session
-  const allowed = toolsOf(state.snapshot.declaration, roleOf(state, trace)).includes(call.name)
+  const allowed = overlayOf(state).roles.get(trace.role)?.tools.includes(call.name)
   const tool = allowed ? binding.tools.get(call.name) : undefined
   const ending = (outcome: Outcome): Prepared => ({
     call,
@@ -62,6 +63,8 @@ async function prepare(session: Session, trace: Trace, call: Call): Promise<Prep
   if (call.children) return { call, kind: 'ordered', run: () => collectReports(session, call) }
 
   const protocolTool = !tool && findProtocolTool(state, trace, call.name)
+  const question = state.snapshot.rollout && call.name === 'ask_human' && binding.questions.get(trace.role)
+  if (question) return { call, kind: 'ordered', run: () => rehearse(session, call, question, call.input) }
   if (protocolTool) {
     return { call, kind: protocolTool.kind, run: () => useProtocolTool(session, trace, call, protocolTool) }
   }
@@ -69,10 +72,13 @@ async function prepare(session: Session, trace: Trace, call: Call): Promise<Prep
 
   const parsed = await parseInput(tool, call)
   if (!parsed.ok) return refusing(`The arguments are not valid. ${parsed.message}`)
+  const kind = tool.declaration.effect === 'read' ? 'read' : 'ordered'
+  if (state.snapshot.rollout) return { call, kind, run: () => rehearse(session, call, tool, parsed.value) }
+
   const gated = !call.approved && (await tool.needsApproval(parsed.value))
   return {
     call,
-    kind: tool.declaration.effect === 'read' ? 'read' : 'ordered',
+    kind,
     approval: gated && !inDoubt(call, tool) ? approvalRequest(session, call, tool) : undefined,
     async run() {
       const outcome = await perform(session, call, tool, parsed.value, gated)

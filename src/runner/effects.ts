@@ -50,6 +50,9 @@ export async function perform(
 
   const { effect, timeout } = action.declaration
   for (let tries = 1; ; tries++) {
+    // An idempotent call that fails says nothing of an earlier attempt. An adoption never takes a new id.
+    const retried =
+      effect === 'idempotent' && 'toolCallId' in operation && (operation.intent || operation.inherited)
     const result = await act(task)
     if (!result || result.kind === 'aborted') return undefined
     if (result.kind === 'returned') return outcomeOf(session, result.value)
@@ -62,7 +65,9 @@ export async function perform(
 
     // An error would invite the model to call again under a new id, so first make sure that nothing landed.
     if (action.lookup && !(await foundNothing(task))) return undefined
-    return unheard ? void (await session.append(unknownOutcome(operation, message))) : { ok: false, message }
+    return unheard || retried
+      ? void (await session.append(unknownOutcome(operation, message)))
+      : { ok: false, message }
   }
 }
 
@@ -70,6 +75,7 @@ async function act({ session, operation, action, input }: Task): Promise<Attempt
   const { effect, timeout } = action.declaration
   const work = (abortable: Abortable) => action.run(input, contextOf(session, operation, abortable))
   if (effect === 'read') return session.attempt(work, timeout)
+  if (session.state.snapshot.rollout) throw new PawlError('internal_error', 'A rollout reached an effect.')
 
   const { id, name } = operation
   const deadline = session.now() + timeout

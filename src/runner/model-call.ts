@@ -28,12 +28,12 @@ export function callModel(session: Session, call: ModelCall): Promise<Reply | un
 }
 
 async function spend(session: Session, { model: key, request, watch, record }: ModelCall) {
-  const spent = spentLimit(session.state, session.asking)
+  const spent = spentLimit(session.state, session.steps)
   if (spent) session.wind({ type: 'run.failed', error: limitFailure(session.state, spent) })
   if (session.halt) return undefined
 
   const model = session.models.get(key) as Model
-  session.asking += 1
+  session.steps += 1
   try {
     session.onFaultPoint?.('model:before')
     const reply = await model.ask(request, session.signal, watch)
@@ -41,8 +41,9 @@ async function spend(session: Session, { model: key, request, watch, record }: M
     const cost = costOf(reply.tokens, session.binding.app.prices?.[model.name])
     await session.append(...record(reply, { tokens: reply.tokens, cost }))
     return reply
-  } finally {
-    session.asking -= 1
+  } catch (error) {
+    session.steps -= 1
+    throw error
   }
 }
 

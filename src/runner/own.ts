@@ -47,7 +47,7 @@ async function completion(session: Session): Promise<Halt | undefined> {
 function release({ state, halt }: Session, completed: Halt | undefined): RunRecord[] {
   if (state.life.status === 'cancelled') return [...unsettledEffects(state), { type: 'run.stopped' }]
   const ending = completed ?? (state.life.stopping && halt?.type === 'run.queued' ? STOPPED : halt)
-  if (ending) return [ending]
+  if (ending) return [...(ending.type === 'run.failed' ? unsettledEffects(state) : []), ending]
   const step = nextStep(state, traceIn(state, ROOT))
   if (step.kind === 'fail') return [{ type: 'run.failed', error: step.error }]
   return step.kind === 'wait' ? [{ type: 'run.waiting' }] : []

@@ -1,5 +1,5 @@
 import type { LanguageModelV3FunctionTool } from '@ai-sdk/provider'
-import { type RunConfigSnapshot, toolsOf } from '../core/declaration.ts'
+import { overlayOf } from '../application/overlay.ts'
 import type { Message } from '../core/messages.ts'
 import { planFor } from '../core/plan.ts'
 import { type RunState, roleOf, type Trace } from '../core/state.ts'
@@ -13,7 +13,7 @@ interface Prefix {
   settings?: ModelSettings
 }
 
-const prefixes = new WeakMap<RunConfigSnapshot, Map<string, Prefix>>()
+const prefixes = new WeakMap<RunState['harness'], Map<string, Prefix>>()
 
 /**
  * The next request of a trace, from the state alone. It begins with the trace's last one, word for word, so
@@ -28,19 +28,21 @@ export const toolNamesFor = (state: RunState, trace: Trace) =>
   prefixFor(state, trace).tools.map(({ name }) => name)
 
 function prefixFor(state: RunState, trace: Trace): Prefix {
-  const known = prefixes.get(state.snapshot) ?? new Map<string, Prefix>()
+  const known = prefixes.get(state.harness) ?? new Map<string, Prefix>()
   const key = `${trace.role} ${trace.depth} ${state.limits.depth} ${state.clipped}`
   const prefix = known.get(key) ?? buildPrefix(state, trace)
-  prefixes.set(state.snapshot, known.set(key, prefix))
+  prefixes.set(state.harness, known.set(key, prefix))
   return prefix
 }
 
 function buildPrefix(state: RunState, trace: Trace): Prefix {
   const app = state.snapshot.declaration
   const role = roleOf(state, trace)
+  const { roles, descriptions } = overlayOf(state)
+  const { system, tools: names = [] } = roles.get(trace.role) ?? {}
   const schemas = planFor(app, trace).deterministic.filter((rule) => rule.kind === 'schema')
   const content = [
-    role.instructions,
+    system,
     ...schemas.map(
       ({ detail }) => `Your result must be JSON alone, to this schema: ${JSON.stringify(detail)}`,
     ),
@@ -48,7 +50,11 @@ function buildPrefix(state: RunState, trace: Trace): Prefix {
     .filter(Boolean)
     .join('\n\n')
 
-  const own = toolsOf(app, role).map((name) => ({ name, ...app.tools[name] }))
+  const own = names.map((name) => ({
+    name,
+    description: descriptions.get(name),
+    input: app.tools[name]?.input,
+  }))
   const tools = [...own, ...protocolToolsFor(state, trace)].map(({ name, description, input }) => ({
     type: 'function' as const,
     name,

@@ -30,7 +30,7 @@ export function receiptOf({ id, name }: Call, outcome: Outcome): RecordOf<'tool.
 
 /** Records a call's receipt, with the result as the model will see it. */
 export async function finishCall(session: Session, call: Call, outcome: Outcome, asArtifact = false) {
-  const edit = call.approved?.edited ? `A person changed the arguments to ${textOf(call.input)}.\n` : ''
+  const edit = call.edited ? `A person changed the arguments to ${textOf(call.input)}.\n` : ''
   if (!outcome.ok) {
     return session.append(receiptOf(call, { ok: false, message: edit + clip(outcome.message, PREVIEW) }))
   }

@@ -51,8 +51,8 @@ export function openSession(parts: SessionParts) {
     signal: controller.signal as AbortSignal,
     /** Once set, every trace stops at its next step, and the run ends this way. */
     halt: undefined as Halt | undefined,
-    /** Model calls under way, which the step limit counts as spent. */
-    asking: 0,
+    /** The steps that are spent, and the model calls under way. */
+    steps: journal.state.spent.steps,
 
     async write(decide: (state: RunState) => RunRecord[]): Promise<boolean> {
       onFaultPoint?.('commit:before')

@@ -29,6 +29,15 @@ export class Claims {
     return result
   }
 
+  /** Work that only stores or queues a run waits for nobody. */
+  holdUnless<T>(
+    detached: boolean | undefined,
+    id: string,
+    work: (stop: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    return detached && !this.#closed ? work(new AbortController().signal) : this.hold(id, work)
+  }
+
   /** Like `hold`, for work that must not wait for a whole run. */
   holdIdle<T>(id: string, work: () => Promise<T>): Promise<T> {
     return this.#claims.has(id) ? Promise.reject(busy(id)) : this.hold(id, work)

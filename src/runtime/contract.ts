@@ -9,7 +9,7 @@ import type { TaskContract } from '../core/protocol.ts'
 /** What a run is asked to do: an objective alone, or a whole contract. */
 export type Task = string | TaskContract
 
-const contractShape = z.strictObject({
+export const contractShape = z.strictObject({
   objective: z.string().regex(/\S/, 'It is empty.'),
   acceptance: z.array(z.string()).optional(),
   constraints: z.array(z.string()).optional(),

@@ -5,7 +5,7 @@ import { findPending, hasExpired, resolution, unsettledEffects, type Waiting } f
 import type { Decision, PendingKind, RunRecord } from '../core/records.ts'
 import { type RunState, traceIn } from '../core/state.ts'
 import type { Journal } from '../store/journal.ts'
-import { type Host, openJournal } from './host.ts'
+import { type Host, openJournal, whoIs } from './host.ts'
 import { reconcile } from './projection.ts'
 import { redactorFor } from './redaction.ts'
 import { findBinding } from './restore.ts'
@@ -38,8 +38,10 @@ export async function decide(
 ): Promise<RunResult> {
   const json = JSON.stringify(given)
   checkSize('tool result', Buffer.byteLength(json))
-  const decision = parseJson(redactorFor(host)(json)) as Decision
   const journal = await openJournal(host, id)
+  const secretive = journal.state.snapshot.services.some((name) => name.startsWith('credentials.'))
+  const binding = secretive ? await findBinding(host, journal) : undefined
+  const decision = parseJson(redactorFor(host, binding)(json)) as Decision
 
   await journal.write(async (state) => {
     const operation = findPending(state, pending)
@@ -52,7 +54,7 @@ export async function decide(
     if (decision.decision === 'approved' && decision.input !== undefined) {
       await checkEdit(host, journal, operation, decision.input)
     }
-    return [resolution(operation, decision, by ?? host.env.USER ?? host.env.USERNAME ?? 'unknown')]
+    return [resolution(operation, decision, whoIs(host, by))]
   })
   return settled(host, journal)
 }
@@ -78,7 +80,8 @@ export async function stop(host: Host, id: string): Promise<RunResult> {
 }
 
 export async function cancel(host: Host, id: string): Promise<RunResult> {
-  await host.claims.stop(id)
+  // A run that was started a moment ago may not be stored yet.
+  if (!(await host.store.find(id))) await host.claims.stop(id)
   return interrupt(host, id, (state, owned) => {
     const { status } = state.life
     if (status === 'cancelled') return owned ? [] : unsettledEffects(state)
@@ -95,6 +98,9 @@ async function interrupt(
   const journal = await openJournal(host, id)
   const isOwned = () => host.claims.isOwned(id, journal.state.life.owner?.id)
   await journal.write(async (state) => recordsFor(state, await isOwned()))
+
+  await host.claims.stop(id)
+  await journal.refresh()
 
   const claim = journal.state.life.owner?.claim
   for (let polls = 0; polls < RELEASE_POLLS && journal.state.life.owner?.claim === claim; polls++) {

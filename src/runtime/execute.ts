@@ -50,8 +50,9 @@ export async function execute(
   })
   const stop = () => session.abort({ type: 'run.stopped' })
 
-  const projector = binding.app.services?.projector
-  const pump = projector && new RunEventPump(journal, projector)
+  const observers = await host.observers(session)
+  const projector = !journal.state.snapshot.rollout && binding.app.services?.projector
+  const pump = projector ? new RunEventPump(journal, projector) : undefined
   journal.flushAll = !!pump
   journal.onEntry = (entry) => {
     // Another claim means that we were taken for dead. The fence refuses our writes; our calls must end too.
@@ -60,6 +61,7 @@ export async function execute(
     // The state shares the entry's objects, so a listener gets a copy.
     emit?.(structuredClone(eventOf(journal.run.id, journal.state.nonce, entry)))
     pump?.wake()
+    for (const observe of observers) observe(entry)
   }
   for (const entry of opening) journal.onEntry(entry)
 

@@ -1,4 +1,4 @@
-import { freeze, verifySnapshot } from '../application/snapshot.ts'
+import { verifySnapshot } from '../application/snapshot.ts'
 import { errorOf, PawlError } from '../core/errors.ts'
 import { fold } from '../core/fold.ts'
 import { guardWritable } from '../core/guard.ts'
@@ -9,7 +9,17 @@ import { checkUrl } from '../models/providers.ts'
 import { bodiesOf } from '../store/bodies.ts'
 import { Journal } from '../store/journal.ts'
 import { busy } from './claims.ts'
-import { checkId, findRun, type Host, newRunId, openJournal, runCancelled, runExists } from './host.ts'
+import { snapshotFor } from './freeze.ts'
+import {
+  checkId,
+  findRun,
+  type Host,
+  newNonce,
+  newRunId,
+  openJournal,
+  runCancelled,
+  runExists,
+} from './host.ts'
 import { chooseModels } from './models.ts'
 import { reconcile } from './projection.ts'
 import { appMissing, findBinding, notesOf, type RestoreOptions, refuseOtherApp } from './restore.ts'
@@ -41,7 +51,8 @@ export async function fork(host: Host, from: string, at: number, id = newRunId(h
 
   const { appFile, baseUrl } = parent.notes
   const entries: Entry[] = [
-    ...kept,
+    // A nonce of its own gives the fork's events keys of their own, whatever id it takes.
+    ...kept.map((entry) => (entry.type === 'run.created' ? { ...entry, nonce: newNonce(host) } : entry)),
     ...stamp([{ type: 'run.copied', how: 'fork', from }], kept.length, host.now()),
   ]
   const blobs = await bodiesOf(host.store, kept)
@@ -63,6 +74,8 @@ export async function migrate(host: Host, id: string, options: RestoreOptions): 
     await refuseUnlessIdle(host, id, state)
     verifySnapshot(state)
     const { snapshot } = state
+    if (snapshot.rollout)
+      throw new PawlError('migration_refused', 'A rollout is evidence about one app, and stays with it.')
     const binding =
       (!options.app && host.registry.latest(snapshot.application.id)) ||
       (await findBinding(host, journal, options.app))
@@ -83,7 +96,7 @@ export async function migrate(host: Host, id: string, options: RestoreOptions): 
     if (baseUrl) checkUrl(baseUrl)
 
     notes = notesOf({ binding, baseUrl }, models)
-    const frozen = freeze(binding, models)
+    const frozen = await snapshotFor(host, binding, models)
     return frozen.snapshotHash === state.snapshotHash ? [] : [{ type: 'run.migrated', ...frozen }]
   })
   await journal.annotate(notes)

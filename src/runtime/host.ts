@@ -1,10 +1,12 @@
 import type { ApplicationRegistry } from '../application/registry.ts'
 import { PawlError } from '../core/errors.ts'
+import type { Entry } from '../core/records.ts'
 import type { ResolveOptions } from '../models/resolve.ts'
 import type { ModelSource } from '../models/types.ts'
-import type { FaultPoint } from '../runner/session.ts'
+import type { FaultPoint, Session } from '../runner/session.ts'
 import { Journal } from '../store/journal.ts'
 import type { Store, StoredRun } from '../store/store.ts'
+import type { Background } from './background.ts'
 import type { Claims } from './claims.ts'
 
 export interface HostOptions {
@@ -28,6 +30,9 @@ export interface Host extends HostOptions {
   store: Store
   registry: ApplicationRegistry
   claims: Claims
+  background: Background
+  /** Gives the listeners that Pawl's own layers have for the entries of a session. */
+  observers(session: Session): Promise<((entry: Entry) => void)[]>
 }
 
 export async function findRun({ store }: Host, id: string): Promise<StoredRun> {
@@ -51,6 +56,8 @@ export function checkId(id: string): string {
 
 export const newRunId = (host: Pick<Host, 'newId'>) => `run-${host.newId().replaceAll('-', '').slice(0, 12)}`
 
+export const newNonce = (host: Host) => host.newId().slice(-12)
+
 export function runExists(id: string): PawlError {
   return new PawlError('run_exists', `This store already has a run "${id}".`, { hint: 'Give another id.' })
 }
@@ -60,3 +67,6 @@ export function runCancelled(id: string): PawlError {
     hint: 'Fork it to go on from an earlier point.',
   })
 }
+
+/** Who is recorded as having decided. By default, the user of this process. */
+export const whoIs = ({ env }: Host, by?: string) => by ?? env.USER ?? env.USERNAME ?? 'unknown'

@@ -1,7 +1,7 @@
 import type { Binding } from '../application/bind.ts'
 import type { Application } from '../application/definition.ts'
-import { freeze, verifySnapshot } from '../application/snapshot.ts'
-import type { RunLimits } from '../core/declaration.ts'
+import { verifySnapshot } from '../application/snapshot.ts'
+import type { RunConfigSnapshot, RunLimits } from '../core/declaration.ts'
 import { PawlError } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
 import { hasEnded } from '../core/lifecycle.ts'
@@ -13,7 +13,8 @@ import { type RunState, traceIn } from '../core/state.ts'
 import { Journal } from '../store/journal.ts'
 import { contractOf, limitsOf, type Task } from './contract.ts'
 import { execute, type WatchOptions } from './execute.ts'
-import { checkId, type Host, openJournal, runCancelled } from './host.ts'
+import { snapshotFor } from './freeze.ts'
+import { checkId, type Host, newNonce, openJournal, runCancelled, runExists } from './host.ts'
 import { chooseModels, connectModels, findModels, type ModelOptions } from './models.ts'
 import { reconcile } from './projection.ts'
 import { redactorFor } from './redaction.ts'
@@ -51,12 +52,17 @@ export interface SendOptions extends ResumeOptions {
   id?: string
 }
 
+interface Trial {
+  /** Makes the run a rollout, under a harness that is on trial. */
+  trial?: Pick<RunConfigSnapshot, 'harness' | 'rollout'>
+}
+
 export async function run(
   host: Host,
   id: string,
   app: Application,
   task: Task,
-  options: RunOptions,
+  options: RunOptions & Trial,
   stopped: AbortSignal,
 ): Promise<RunResult> {
   const binding = await host.registry.register(app)
@@ -71,21 +77,32 @@ export async function run(
 
   const journal = await openJournal(host, id)
   refuseOtherApp(journal, binding)
+  if (!options.trial !== !journal.state.snapshot.rollout) throw runExists(id)
   refuseOtherTask(`Run ${id}`, journal.state.turns[0]?.contract, contract)
   if (options.detach) return resultOf(id, journal.state)
   return proceed(host, journal, { ...options, app }, stopped)
 }
 
 /** Gives nothing if another process has just taken the id. */
-async function create(host: Host, id: string, binding: Binding, contract: TaskContract, options: RunOptions) {
+async function create(
+  host: Host,
+  id: string,
+  binding: Binding,
+  contract: TaskContract,
+  options: RunOptions & Trial,
+) {
   const { model = host.model, baseUrl = host.baseUrl, detach } = options
   const refs = chooseModels(binding, { model, baseUrl })
   const { sources } = findModels(host, binding, refs, { model })
   const equipment: Equipment = { binding, models: await connectModels(host, refs, sources, baseUrl) }
 
-  const nonce = host.newId().slice(0, 8)
   const records: RunRecord[] = [
-    { type: 'run.created', nonce, protocol: PROTOCOL_REVISION, ...freeze(binding, refs) },
+    {
+      type: 'run.created',
+      nonce: newNonce(host),
+      protocol: PROTOCOL_REVISION,
+      ...(await snapshotFor(host, binding, refs, options.trial)),
+    },
     { type: 'turn.started', turn: 0, contract },
     ...limiting(options),
     ...(detach ? [] : [claim(host)]),
@@ -126,6 +143,7 @@ async function proceed(
   stopped: AbortSignal,
   newTurn: (state: RunState) => RunRecord[] = () => [],
 ): Promise<RunResult> {
+  const { id } = journal.run
   const limits = limiting(options)
   let restored: Awaited<ReturnType<typeof restore>> | undefined
   const entries = await journal.write(async (state) => {
@@ -135,14 +153,15 @@ async function proceed(
     const retrying = state.life.status === 'failed' && limits.length > 0
     if (turn.length === 0 && hasEnded(state.life) && !retrying) return []
     if (options.unattended && (state.life.status === 'stopped' || state.life.stopping)) return []
-    if (await host.claims.isOwnedElsewhere(state.life.owner?.id)) return []
+    const owner = state.life.owner?.id
+    const owned = options.detach ? host.claims.isOwned(id, owner) : host.claims.isOwnedElsewhere(owner)
+    if (await owned) return []
 
     restored = await restore(host, journal, options)
     if ('blocked' in restored || (limits.length === 0 && stillWaiting(state, host.now()))) return []
     return [...turn, ...limits, options.detach ? { type: 'run.queued' } : claim(host)]
   })
 
-  const { id } = journal.run
   if (restored && 'blocked' in restored) {
     const error = restored.blocked
     if (error.code === 'app_changed' && !hasEnded(journal.state.life))
@@ -152,7 +171,7 @@ async function proceed(
   if (restored) await journal.annotate(notesOf(restored, journal.state.snapshot.models))
   if (restored && entries.length && !options.detach)
     await execute(host, journal, restored, entries, options, stopped)
-  else await reconcile(host, journal, options.app)
+  else if (!journal.state.life.owner) await reconcile(host, journal, options.app)
   return resultOf(id, journal.state)
 }
 

@@ -6,7 +6,13 @@ import { PawlError } from '../core/errors.ts'
 import type { Json } from '../core/json.ts'
 import type { Decision } from '../core/records.ts'
 import type { RunEvent } from '../events/run-event.ts'
+import type { EvalOptions, Evaluation } from '../harness/evaluate.ts'
+import { type HarnessControls, harnessControls } from '../harness/facade.ts'
+import type { ImproveOptions, ImproveResult } from '../harness/improve.ts'
+import type { Task as GradedTask } from '../improve/task.ts'
+import type { Session } from '../runner/session.ts'
 import { DEFAULT_STORE, openStore } from '../store/open.ts'
+import { Background } from './background.ts'
 import { Claims } from './claims.ts'
 import type { Task } from './contract.ts'
 import { cancel, type DecisionOptions, decide, stop } from './decisions.ts'
@@ -30,12 +36,24 @@ export interface RuntimeOptions extends Partial<HostOptions> {
 let runner: Promise<typeof import('./runs.ts')> | undefined
 const runs = () => (runner ??= import('./runs.ts'))
 
+async function observersOf(host: Host, session: Session): ReturnType<Host['observers']> {
+  if (!session.binding.app.improve || session.state.snapshot.rollout) return []
+  return [(await import('../harness/cycle.ts')).watchForFailures(host, session)]
+}
+
 /** Starts, restores and steers the runs of one store. */
 export class ApplicationRuntime {
+  readonly harness: HarnessControls
   readonly #host: Host
 
   private constructor(host: Host) {
     this.#host = host
+    this.harness = harnessControls(host)
+  }
+
+  /** @internal For Pawl's own layers, such as the server and the worker. */
+  static hostOf(runtime: ApplicationRuntime): Host {
+    return runtime.#host
   }
 
   static async open(options: RuntimeOptions = {}): Promise<ApplicationRuntime> {
@@ -45,21 +63,22 @@ export class ApplicationRuntime {
     for (const app of applications) await registry.register(app)
     if (applications.length) await runs()
     const store = await openStore(location)
-    return new ApplicationRuntime({
+    const parts = { store, registry, claims: new Claims(store.presence), background: new Background() }
+    const host: Host = {
       ...given,
       env,
       now,
       newId,
-      store,
-      registry,
-      claims: new Claims(store.presence),
-    })
+      ...parts,
+      observers: (session) => observersOf(host, session),
+    }
+    return new ApplicationRuntime(host)
   }
 
   /** Runs a task until it ends, waits for a person or is stopped. */
   run<Checks extends readonly Check[]>(app: Application<Checks>, task: Task, options: RunOptions = {}) {
     const { id = newRunId(this.#host) } = options
-    const result = this.#host.claims.hold(id, async (stopped) =>
+    const result = this.#host.claims.holdUnless(options.detach, id, async (stopped) =>
       (await runs()).run(this.#host, id, app, task, options, stopped),
     )
     return result as Promise<RunResult<OutputOf<Checks>>>
@@ -76,14 +95,14 @@ export class ApplicationRuntime {
   }
 
   resume(id: string, options: ResumeOptions = {}): Promise<RunResult> {
-    return this.#host.claims.hold(id, async (stopped) =>
+    return this.#host.claims.holdUnless(options.detach, id, async (stopped) =>
       (await runs()).resume(this.#host, id, options, stopped),
     )
   }
 
   /** Adds a follow-up turn, with a contract, validation and limits of its own. */
   send(id: string, task: Task, options: SendOptions = {}): Promise<RunResult> {
-    return this.#host.claims.hold(id, async (stopped) =>
+    return this.#host.claims.holdUnless(options.detach, id, async (stopped) =>
       (await runs()).send(this.#host, id, task, options, stopped),
     )
   }
@@ -183,9 +202,24 @@ export class ApplicationRuntime {
     return this.#host.claims.holdIdle(id, () => remove(this.#host, id))
   }
 
+  /** Measures an app on tasks, in rollouts that perform no effect. */
+  async eval(app: Application, tasks: readonly GradedTask[], options: EvalOptions = {}): Promise<Evaluation> {
+    return (await import('../harness/evaluate.ts')).evaluate(this.#host, app, tasks, options)
+  }
+
+  /** Proposes edits to an app's harness, and races them on held-out tasks. It applies nothing. */
+  async improve(
+    app: Application,
+    tasks: readonly GradedTask[],
+    options: ImproveOptions = {},
+  ): Promise<ImproveResult> {
+    return (await import('../harness/improve.ts')).improveApp(this.#host, app, tasks, options)
+  }
+
   /** Stops the runs under way, which can be resumed, and closes the store. */
   async close(): Promise<void> {
     const { lingering } = await this.#host.claims.close()
+    await this.#host.background.close()
     await this.#host.store.close(lingering)
   }
 }

@@ -47,7 +47,7 @@ async function standing(
   host: Host,
   run: StoredRun,
   life: Lifecycle,
-  blocked = run.notes.blocked,
+  blocked: Failure | false | undefined,
 ): Promise<Lifecycle> {
   if (hasEnded(life) || (await host.claims.isOwned(run.id, life.owner?.id))) return life
   if (blocked) return { status: 'blocked', error: blocked }
@@ -57,8 +57,9 @@ async function standing(
 export async function currentResult(host: Host, journal: Journal): Promise<RunResult> {
   const { run, state } = journal
   const ref = state.snapshot.application
-  const changed = !host.registry.resolve(ref) && host.registry.latest(ref.id)
-  const blocked = changed ? appChanged(journal, differences(state.snapshot, changed)) : undefined
+  const known = host.registry.resolve(ref) ?? host.registry.latest(ref.id)
+  const changes = known ? differences(state.snapshot, known) : []
+  const blocked = known ? changes.length > 0 && appChanged(journal, changes) : run.notes.blocked
   return resultOf(run.id, state, await standing(host, run, state.life, blocked))
 }
 
@@ -83,6 +84,7 @@ function traceView(state: RunState, trace: Trace): TraceView {
   const step = nextStep(state, trace)
   if (step.kind === 'done') return { ...about, status: 'done' }
   if (step.kind === 'fail') return { ...about, status: 'failed', error: step.error }
+  if (review?.decision === 'reject') return { ...about, status: 'failed' }
   if (state.life.status === 'cancelled') return { ...about, status: 'cancelled' }
   return { ...about, status: isRest(step) ? 'waiting' : 'working' }
 }
@@ -101,10 +103,15 @@ export async function listRuns(host: Host, query: RunFilter): Promise<ListedRun[
     const page = await host.store.list({ ...query, statuses, before, limit })
     for (const run of page) {
       const { key: _, notes: __, owner, ...summary } = run
-      const life = await standing(host, run, {
-        status: run.status,
-        owner: owner ? { id: owner, claim: 0 } : undefined,
-      })
+      const life = await standing(
+        host,
+        run,
+        {
+          status: run.status,
+          owner: owner ? { id: owner, claim: 0 } : undefined,
+        },
+        run.notes.blocked,
+      )
       if (!status || life.status === status) listed.push({ ...summary, status: life.status })
     }
     if (page.length < limit) break

@@ -5,7 +5,7 @@ import { PawlError } from '../core/errors.ts'
 import { clip, type Json, textOf, unfenced } from '../core/json.ts'
 import { type Message, replyText, userMessage } from '../core/messages.ts'
 import type { Trace } from '../core/state.ts'
-import type { Reply } from '../models/types.ts'
+import type { ModelRequest, Reply } from '../models/types.ts'
 import { callModel } from '../runner/model-call.ts'
 import type { Session } from '../runner/session.ts'
 
@@ -18,22 +18,32 @@ const SOURCES_IN_VIEW = 60_000
 /** These tools only echo the agent's own bookkeeping. */
 const OWN_WORK = new Set(['update_task_progress', 'submit_candidate', 'fork_candidate', 'submit_task_report'])
 
-/** Asks a model about one rule, in a fresh context. Gives no verdict if the run is halting. */
+/** A judge gets one rule and a fresh context, in which the content is quoted data. */
+export function judgeRequest(
+  trace: Trace,
+  { detail }: RuleDeclaration,
+  { content, contract, report, artifacts }: Omit<CheckSubject, 'signal'>,
+): ModelRequest {
+  const document = { task: contract, report, artifacts, tool_results: sourcesOf(trace.messages), content }
+  const system: Message = {
+    role: 'system',
+    content: `${INSTRUCTIONS}\n\nThe criterion for "content": ${detail}`,
+  }
+  return { prompt: [system, userMessage(JSON.stringify(document))] }
+}
+
+/** Gives no verdict if the run is halting. */
 export async function askJudge(
   session: Session,
   trace: Trace,
-  { rule_id, detail, model }: RuleDeclaration,
-  { content, contract, report, artifacts }: Omit<CheckSubject, 'signal'>,
+  rule: RuleDeclaration,
+  subject: Omit<CheckSubject, 'signal'>,
 ): Promise<Verdict | undefined> {
-  const document = { task: contract, report, artifacts, tool_results: sourcesOf(trace.messages), content }
-  const prompt: Message[] = [
-    { role: 'system', content: `${INSTRUCTIONS}\n\nThe criterion for "content": ${detail}` },
-    userMessage(JSON.stringify(document)),
-  ]
+  const { rule_id, model } = rule
   try {
     const reply = await callModel(session, {
       model: model ? `rule:${rule_id}` : `role:${trace.role}`,
-      request: { prompt },
+      request: judgeRequest(trace, rule, subject),
       record: (_, charge) => [{ type: 'judge.replied', trace: trace.id, rule_id, ...charge }],
     })
     return reply && verdictIn(reply)

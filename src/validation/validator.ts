@@ -7,7 +7,7 @@ import { messageOf, PawlError } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
 import { clip } from '../core/json.ts'
 import { planFor, type ValidationPlan } from '../core/plan.ts'
-import type { CandidateRef, RuleResult, TaskReport, ValidationResult } from '../core/protocol.ts'
+import type { ArtifactRef, CandidateRef, RuleResult, TaskReport, ValidationResult } from '../core/protocol.ts'
 import { candidateIn, type Trace } from '../core/state.ts'
 import type { Session } from '../runner/session.ts'
 import { askJudge } from './judge.ts'
@@ -60,7 +60,12 @@ async function validate(it: Case): Promise<ValidationResult | undefined> {
       for (const [rule, verdict] of await runScope(it, due, scope, content)) verdicts.set(rule, verdict)
   }
   for (const rule of passes(plan.deterministic) ? open(plan.judged) : []) {
-    const verdict = await askJudge(session, trace, rule, await subjectFor(it, rule.scope, content))
+    const verdict = await askJudge(
+      session,
+      trace,
+      rule,
+      await subjectFor(it, rule.scope, content, (cited) => readArtifact(session, cited)),
+    )
     if (!verdict) return undefined
     verdicts.set(rule, verdict)
   }
@@ -92,7 +97,12 @@ function basisOf({ artifacts, summary, progressRevision }: TaskReport, scope: Ru
   return hashOf(scope === 'evidence' ? artifacts : [artifacts, summary, progressRevision])
 }
 
-async function subjectFor({ session, trace, report, ref }: Case, scope: RuleScope, content: string) {
+export async function subjectFor(
+  { trace, report, ref }: Pick<Case, 'trace' | 'report' | 'ref'>,
+  scope: RuleScope,
+  content: string,
+  read: (ref: ArtifactRef) => Promise<string>,
+) {
   const subject: Subject = {
     content,
     candidate: structuredClone(ref),
@@ -106,7 +116,7 @@ async function subjectFor({ session, trace, report, ref }: Case, scope: RuleScop
     subject.artifacts.push({
       handle: cited.handle,
       tool: cited.tool,
-      content: await readArtifact(session, cited),
+      content: await read(cited),
     })
   }
   return subject
@@ -117,7 +127,7 @@ async function runScope(it: Case, rules: RuleDeclaration[], scope: RuleScope, co
   const { session } = it
   let subject: Subject
   try {
-    subject = await subjectFor(it, scope, content)
+    subject = await subjectFor(it, scope, content, (cited) => readArtifact(session, cited))
   } catch (error) {
     if (!PawlError.is(error, 'artifact_missing') && !PawlError.is(error, 'artifact_altered')) throw error
     const verdictOf = ({ kind }: RuleDeclaration): Verdict =>

@@ -1,0 +1,70 @@
+import type { Binding } from '../application/bind.ts'
+import { overlay } from '../application/overlay.ts'
+import { type AgentApplication, toolsOf } from '../core/declaration.ts'
+import type { Edit, Operation } from '../improve/edit.ts'
+import type { Harness } from '../improve/harness.ts'
+
+/** An app's harness, as the proposer and the admissibility screen need it. */
+export function describe(app: AgentApplication, edits: readonly Edit[]): Harness {
+  const { roles, descriptions, memories, disabled } = overlay(app, edits)
+  const rows = Object.keys(app.toolSets)
+    .filter((id) => app.toolSets[id]?.optional)
+    .map((id) => ({ id, enabled: !disabled.has(id) }))
+  const when = (applies: unknown, ...operations: Operation[]) => (applies ? operations : [])
+  return {
+    operations: [
+      ...when(true, 'set-persona-prefix', 'set-persona-suffix', 'add-guardrail', 'add-memory', 'add-skill'),
+      ...when(true, 'set-role-instructions'),
+      ...when(memories.length, 'remove-memory'),
+      ...when(descriptions.size, 'set-tool-order', 'set-tool-description'),
+      ...when(rows.length, 'enable-row', 'disable-row'),
+    ],
+    persona: roles.get(app.root)?.system ?? '',
+    personaOpening: false,
+    tools: Array.from(descriptions, ([name, description]) => ({ name, description })),
+    rows,
+    roles: Array.from(roles, ([name, { instructions }]) => ({ name, instructions })),
+    memories,
+    edits,
+  }
+}
+
+/** The tools that a rollout may meet, and can neither run nor simulate. */
+export function unsimulated({ declaration, tools, questions }: Binding): string[] {
+  const roles = Object.entries(declaration.roles)
+  const offered = new Set(roles.flatMap(([, role]) => toolsOf(declaration, role)))
+  const blocked = [...offered].filter((name) => {
+    const tool = tools.get(name)
+    return (
+      tool && !tool.simulate && (tool.declaration.effect !== 'read' || tool.declaration.approval !== 'never')
+    )
+  })
+  const asks = roles.some(([name, role]) => role.askHuman && !questions.get(name)?.simulate)
+  return asks ? [...blocked, 'ask_human'] : blocked
+}
+
+export interface HarnessDifference {
+  target: string
+  before: string
+  after: string
+}
+
+/** What models would be shown differently under one stack of edits than under another. */
+export function compare(
+  app: AgentApplication,
+  before: readonly Edit[],
+  after: readonly Edit[],
+): HarnessDifference[] {
+  const [old, now] = [before, after].map((edits) => {
+    const { roles, descriptions, skills } = overlay(app, edits)
+    return new Map([
+      ...Array.from(roles, ([name, { system }]) => [`instructions of ${name}`, system] as const),
+      ...Array.from(roles, ([name, { tools }]) => [`tools of ${name}`, tools.join('\n')] as const),
+      ...Array.from(descriptions, ([name, text]) => [`description of ${name}`, text] as const),
+      ...skills.map(({ name, body }) => [`skill ${name}`, body] as const),
+    ])
+  }) as [Map<string, string>, Map<string, string>]
+  return [...new Set([...old.keys(), ...now.keys()])]
+    .map((target) => ({ target, before: old.get(target) ?? '', after: now.get(target) ?? '' }))
+    .filter((difference) => difference.before !== difference.after)
+}
