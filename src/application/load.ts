@@ -1,5 +1,7 @@
 import { readFile, stat } from 'node:fs/promises'
-import { extname, resolve } from 'node:path'
+import { createRequire } from 'node:module'
+import { homedir } from 'node:os'
+import { dirname, extname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { choices, messageOf, PawlError } from '../core/errors.ts'
 import { checkNesting, checkSize } from '../core/json.ts'
@@ -40,8 +42,13 @@ export async function loadApplication(path: string): Promise<Application> {
   } catch (cause) {
     if (PawlError.is(cause, 'invalid_app')) throw cause
     const code = PawlError.is(cause) ? cause.code : 'invalid_app'
-    throw new PawlError(code, `${file}: ${messageOf(cause)}`, { cause })
+    throw new PawlError(code, `${file}${lineIn(file, cause)}: ${messageOf(cause)}`, { cause })
   }
+}
+
+/** The line at which an app's own code threw. Compiling it keeps lines, but not columns. */
+function lineIn(file: string, error: unknown): string {
+  return /^:\d+/.exec(String((error as Error | undefined)?.stack).split(file)[1] ?? '')?.[0] ?? ''
 }
 
 async function importCode(file: string): ReturnType<Reader> {
@@ -49,9 +56,24 @@ async function importCode(file: string): ReturnType<Reader> {
   // An app finds the Pawl that runs it, even in a folder that has not installed it.
   const ours = (module: string) =>
     fileURLToPath(new URL(`../${module}${extname(import.meta.url)}`, import.meta.url))
-  const alias = { 'pawl-agent/testing': ours('testing/index'), 'pawl-agent': ours('index') }
-  const jiti = createJiti(file, { alias, interopDefault: false, nativeModules: ['pawl-agent', 'zod'] })
+  const jiti = createJiti(file, {
+    alias: { 'pawl-agent/testing': ours('testing/index'), 'pawl-agent': ours('index'), ...zodFor(file) },
+    interopDefault: false,
+    nativeModules: ['pawl-agent', 'zod'],
+    // By default compiled code is kept in the temporary folder, where another user could replace it.
+    fsCache: join(homedir(), '.cache', 'pawl', 'apps'),
+  })
   return { app: (await jiti.import<{ default?: unknown }>(file)).default }
+}
+
+/** An app that has no zod of its own borrows ours. */
+function zodFor(file: string): { zod?: string } {
+  try {
+    createRequire(file).resolve('zod')
+    return {}
+  } catch {
+    return { zod: dirname(createRequire(import.meta.url).resolve('zod')) }
+  }
 }
 
 /** JSON is YAML, so one parser reads both and knows their lines. */
@@ -69,6 +91,10 @@ async function readData(file: string): ReturnType<Reader> {
   if (error) throw new PawlError('invalid_app', `${file}:${place(error.pos[0])}: ${error.message}`)
   const app = document.toJS()
   checkNesting(app)
+  // Data can't hold a model object, so a script is the one way to run such an app with no key.
+  if (Array.isArray(app?.model?.script)) {
+    app.model = (await import('../testing/scripted-model.ts')).scriptedModel(app.model.script)
+  }
 
   const locate = (path: readonly PropertyKey[]): string | undefined => {
     const parent = document.getIn(path.slice(0, -1), true)

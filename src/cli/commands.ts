@@ -16,10 +16,25 @@ const APP = 'a .ts, .js, .mjs, .yaml or .json file'
 const TEXT = 'text, @file, or - for standard input'
 
 export function declareCommands(program: Command, action: Action): void {
+  declareStarting(program.commandsGroup('Begin:'), action)
   declareRunning(program.commandsGroup('Run:'), action)
   declareDeciding(program.commandsGroup('Decide:'), action)
   declareLooking(program.commandsGroup('Look:'), action)
   declareManaging(program.commandsGroup('Manage:'), action)
+}
+
+function declareStarting(program: Command, action: Action): void {
+  program
+    .command('init')
+    .description('Write a starter app that runs with no key')
+    .argument('[dir]', 'where to write it', '.')
+    .option('--yaml', 'in YAML, not TypeScript')
+    .action(action(() => import('./verbs/init.ts'), 'init'))
+  program
+    .command('doctor')
+    .description('Check Node, the store, the model and the sandbox')
+    .argument('[app]', 'also check this app, and its models')
+    .action(action(() => import('./verbs/doctor.ts'), 'doctor'))
 }
 
 function declareRunning(program: Command, action: Action): void {

@@ -13,7 +13,11 @@ const screens: Screens = {
 }
 
 // Standard output belongs to the answer. What an app prints goes to standard error.
-process.stdout.write = process.stderr.write.bind(process.stderr)
+const writeError = process.stderr.write.bind(process.stderr)
+process.stdout.write = process.stderr.write = (...written) => {
+  screens.err.status()
+  return Reflect.apply(writeError, undefined, written)
+}
 
 let answered = false
 

@@ -1,12 +1,12 @@
-import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { PawlError } from '../core/errors.ts'
 import { type Answer, refusal, type Screens } from './answer.ts'
 import { type Action, declareCommands } from './commands.ts'
+import { manifest } from './manifest.ts'
 
 /** Parses a command line, and runs the verb that it names. */
 export async function dispatch(args: string[], screens: Screens): Promise<Answer> {
-  const { version } = createRequire(import.meta.url)('../../package.json')
+  const { version } = manifest
   let answer: Answer = {}
   let printed = ''
   const keep = (text: string) => (printed += text)
@@ -22,7 +22,11 @@ export async function dispatch(args: string[], screens: Screens): Promise<Answer
     )
     .option('--json', 'print one JSON value on stdout, and all else on stderr')
     .version(version)
-    .configureHelp({ showGlobalOptions: true })
+    .helpCommand(false)
+    .configureHelp({
+      showGlobalOptions: true,
+      subcommandTerm: (command) => `${command.name()} ${command.usage().replace('[options]', '').trim()}`,
+    })
     .configureOutput({ writeOut: keep, writeErr: keep, outputError() {} })
     .exitOverride()
 

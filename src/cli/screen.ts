@@ -6,6 +6,8 @@ const ERASE_ROW = '\r\x1b[2K'
 /** Standard output or standard error, which may or may not be a terminal. */
 export interface Screen {
   isTerminal: boolean
+  /** Aborted once the reader has had enough, as `head` does. That is no reason to abandon a run. */
+  gone: AbortSignal
   columns(): number
   print(...lines: Line[]): void
   /** Shows one row below all else until the next call. Only a terminal shows it. */
@@ -25,11 +27,12 @@ export function screenOf(stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv): Sc
   const draw = (line: Line) => render(line, columns(), (style, text) => colours[style](text))
   let status = ''
 
-  // A reader that has had enough, as `head` does, is no reason to abandon a run.
-  stream.on('error', () => {})
+  const gone = new AbortController()
+  stream.on('error', () => gone.abort())
 
   return {
     isTerminal,
+    gone: gone.signal,
     columns,
     write,
     print(...lines) {

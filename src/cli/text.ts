@@ -35,7 +35,10 @@ export const indent = (prefix: Span, lines: Line[]): Line[] => lines.map((line) 
 
 export const splitLines = (text: string) => text.replaceAll('\t', '  ').split(/\r?\n/)
 
-export const count = (n: number, noun: string) => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`
+/** `toLocaleString` would do, but loading `Intl` takes a sixth of a command's start. */
+export const grouped = (n: number) => String(n).replace(/\B(?=(\d{3})+$)/g, ',')
+
+export const count = (n: number, noun: string) => `${grouped(n)} ${noun}${n === 1 ? '' : 's'}`
 
 /** Controls, separators and invisible formatting, but for the two joiners that scripts and emoji need. */
 const UNSAFE = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu

@@ -1,11 +1,15 @@
 import type { RunLimits } from '../../core/declaration.ts'
-import type { WatchOptions } from '../../runtime/execute.ts'
 import type { RunResult } from '../../runtime/result.ts'
+import type { ResumeOptions } from '../../runtime/runs.ts'
+import type { ApplicationRuntime } from '../../runtime/runtime.ts'
 import { type Answer, EXIT_BY_STATUS } from '../answer.ts'
 import { readArgument } from '../input.ts'
 import type { Invocation } from '../invocation.ts'
+import { consult } from '../prompt.ts'
 import { interruption } from '../signals.ts'
-import { nextSteps, pretty, statusLine } from '../views/result.ts'
+import { bold, yellow } from '../text.ts'
+import { liveView } from '../views/live.ts'
+import { aboutLine, nextSteps, pretty, statusLine } from '../views/result.ts'
 
 interface Flags {
   id?: string
@@ -18,37 +22,84 @@ export async function run(cli: Invocation, file: string, text: string, flags: Fl
   const task = await readArgument(text)
   const app = await cli.loadApp(file)
   const runtime = await cli.open([app])
+  const { id } = flags
   return drive(
     cli,
+    runtime,
+    id,
     flags,
-    (options) => runtime.run(app, task, { ...options, id: flags.id }) as Promise<RunResult>,
+    (options) => runtime.run(app, task, { ...options, id }) as Promise<RunResult>,
   )
 }
 
 export async function resume(cli: Invocation, id: string, flags: Flags): Promise<Answer> {
   const app = flags.app ? await cli.loadApp(flags.app) : undefined
   const runtime = await cli.openFor(id)
-  return drive(cli, flags, (options) => runtime.resume(id, { ...options, app }))
+  return drive(cli, runtime, id, flags, (options) => runtime.resume(id, { ...options, app }))
 }
 
 export async function send(cli: Invocation, id: string, text: string, flags: Flags): Promise<Answer> {
   const task = await readArgument(text)
   const app = flags.app ? await cli.loadApp(flags.app) : undefined
   const runtime = await cli.openFor(id)
-  return drive(cli, flags, (options) => runtime.send(id, task, { ...options, app, id: flags.id }))
+  return drive(cli, runtime, id, flags, (options) =>
+    runtime.send(id, task, { ...options, app, id: flags.id }),
+  )
 }
 
+/** Shows a run until it halts. In a terminal it then asks about what is pending, and goes on. */
 async function drive(
   cli: Invocation,
+  runtime: ApplicationRuntime,
+  id: string | undefined,
   { limit, detach }: Flags,
-  begin: (options: WatchOptions) => Promise<RunResult>,
-) {
-  const options = { ...cli.explicit, limits: limit, detach, signal: interruption(cli.err) }
-  const result = await begin(options)
+  begin: (options: ResumeOptions) => Promise<RunResult>,
+): Promise<Answer> {
+  const signal = interruption(cli.err)
+  const live = liveView(cli.err)
+  const watching: ResumeOptions = {
+    ...cli.explicit,
+    signal,
+    onEvent(event) {
+      if (event.type === 'run.created') {
+        const models = Object.values(event.snapshot.models)
+        cli.err.print([
+          bold(event.run),
+          ' ',
+          ...aboutLine(
+            event.snapshot.application,
+            models.map(({ name }) => name),
+          ),
+        ])
+        if (cli.settings().baseUrl && models.every(({ via }) => via === 'object')) {
+          cli.err.print([yellow('The base URL is not used until you name one of its models with --model.')])
+        }
+      }
+      if (!cli.json) live.onEvent(event)
+    },
+  }
+
+  // Whatever keeps a stored run from being shown, `begin` meets too, and reports.
+  const stored = id && (await runtime.show(id).catch(() => undefined))
+  if (stored) cli.err.print([bold(id), ' ', ...aboutLine(stored.app, stored.models)])
+  let result = await begin({ ...watching, limits: limit, detach }).finally(live.end)
+
+  const attended = process.stdin.isTTY && process.stdin.readable && cli.err.isTerminal && !cli.json && !detach
+  const putOff = new Set<string>()
+  while (attended && result.status === 'waiting' && !signal.aborted) {
+    const item = result.pending.find((it) => !putOff.has(it.id))
+    const outcome = item ? await consult(cli.err, { runtime, run: result.id, item }, signal) : 'left'
+    if (!item || outcome === 'left') break
+    if (outcome === 'later') putOff.add(item.id)
+    else result = await runtime.resume(result.id, watching).finally(live.end)
+  }
+
+  const output = result.status === 'completed' ? pretty(result.output) : undefined
+  const onScreen = cli.out.isTerminal && output?.trim() === live.shown().trim()
   return {
     json: result,
-    text: result.status === 'completed' ? pretty(result.output) : undefined,
-    notes: [statusLine(result), ...nextSteps(result, cli.spell)],
+    text: onScreen ? undefined : output,
+    notes: [...(cli.err.isTerminal ? [[]] : []), ...nextSteps(result, cli.spell), statusLine(result)],
     exit: detach && result.status === 'queued' ? 0 : EXIT_BY_STATUS[result.status],
   }
 }

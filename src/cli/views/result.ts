@@ -1,9 +1,11 @@
-import { type Json, textOf } from '../../core/json.ts'
+import type { ApplicationRef } from '../../core/declaration.ts'
+import type { Json } from '../../core/json.ts'
 import type { RunStatus } from '../../core/lifecycle.ts'
+import { ROOT } from '../../core/protocol.ts'
 import type { Usage } from '../../core/state.ts'
 import type { PendingItem, RunResult } from '../../runtime/result.ts'
 import type { Spell } from '../invocation.ts'
-import { bold, count, cyan, dim, indent, type Line, quote, type Span, type Style, yellow } from '../text.ts'
+import { bold, count, cyan, dim, grouped, type Line, quote, type Span, type Style, yellow } from '../text.ts'
 import { failureLines } from './failure.ts'
 
 const STATUS_STYLES: Partial<Record<string, Style>> = {
@@ -20,18 +22,17 @@ const STATUS_STYLES: Partial<Record<string, Style>> = {
 }
 
 /** The status of a run, a trace or a candidate, in its colour. */
-export const statusSpan = (status: string): Span => ({ text: status, style: STATUS_STYLES[status.trim()] })
+export const statusSpan = (status: string): Span => ({ text: status, style: STATUS_STYLES[status] })
 
 export const pretty = (value: Json) => (typeof value === 'string' ? value : JSON.stringify(value, null, 2))
 
-export const money = (cost: number) =>
-  cost.toLocaleString('en', cost < 1 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 2 })
+export const money = (cost: number) => (cost < 0.1 ? cost.toFixed(4) : cost.toFixed(2))
 
 export function usageText({ modelCalls, toolCalls, inputTokens, outputTokens, cachedTokens, cost }: Usage) {
   return [
     count(modelCalls, 'model call'),
     toolCalls > 0 && count(toolCalls, 'tool call'),
-    `${count(inputTokens, 'token')} in${cachedTokens ? ` (${cachedTokens} cached)` : ''}, ${outputTokens} out`,
+    `${count(inputTokens, 'token')} in${cachedTokens ? ` (${grouped(cachedTokens)} cached)` : ''}, ${grouped(outputTokens)} out`,
     cost !== undefined && `cost ${money(cost)}`,
   ]
     .filter(Boolean)
@@ -40,24 +41,20 @@ export function usageText({ modelCalls, toolCalls, inputTokens, outputTokens, ca
 
 const HEADINGS = { approval: 'Approval needed', question: 'Question', outcome_unknown: 'Outcome unknown' }
 
-export function pendingLines({ id, kind, name, input, trace, reason, expiresAt, operationId }: PendingItem) {
-  const asked = kind === 'question' && textOf((input as { question?: Json })?.question ?? input)
+export function pendingLines(item: PendingItem): Line[] {
+  const { id, kind, name, input, trace, reason, expiresAt, operationId } = item
   const about = [
     id,
-    trace !== 'root' && `trace ${trace}`,
+    trace !== ROOT && `trace ${trace}`,
     expiresAt && `expires ${new Date(expiresAt).toISOString()}`,
     kind === 'outcome_unknown' && `operation ${operationId}`,
   ]
-  const lines: Line[] = [
-    [
-      yellow(HEADINGS[kind]),
-      !asked && ': ',
-      !asked && bold(name),
-      dim(`  ${about.filter(Boolean).join(' · ')}`),
-    ],
-    ...indent('  ', [quote(asked || pretty(input)), ...(reason ? [quote(reason, 'dim')] : [])]),
+  const subject = kind === 'question' ? [] : [': ', bold(name)]
+  return [
+    [yellow(HEADINGS[kind]), ...subject, dim(`  ${about.filter(Boolean).join(' · ')}`)],
+    ...(kind === 'question' ? [] : [quote(pretty(input))]),
+    ...(reason ? [quote(reason, kind === 'question' ? undefined : 'dim')] : []),
   ]
-  return lines
 }
 
 export const suggest = (command: string): Line => ['  ', cyan(command)]
@@ -85,4 +82,11 @@ export function nextSteps({ id, status, error, pending }: RunResult, spell: Spel
 
 export function statusLine({ id, status, usage }: RunResult): Line {
   return [bold(id), ' ', statusSpan(status), dim(` · ${usageText(usage)}`)]
+}
+
+export function aboutLine({ id, version }: ApplicationRef, models: string[]): Line {
+  const named = [...new Set(models)].map((name) =>
+    name.startsWith('pawl-scripted/') ? `${name} (a script, not a real model)` : name,
+  )
+  return [dim(`app ${id} ${version} · model ${named.join(', ')}`)]
 }

@@ -1,0 +1,87 @@
+import type { Application } from '../../application/definition.ts'
+import { ApplicationRegistry } from '../../application/registry.ts'
+import { type Failure, failureOf, PawlError } from '../../core/errors.ts'
+import { userMessage } from '../../core/messages.ts'
+import { resolveModel } from '../../models/resolve.ts'
+import type { ModelSource } from '../../models/types.ts'
+import type { Answer } from '../answer.ts'
+import { type Invocation, withoutSecrets } from '../invocation.ts'
+import { manifest } from '../manifest.ts'
+import { bold, dim, green, indent, type Line, red } from '../text.ts'
+import { failureLines } from '../views/failure.ts'
+
+interface Finding {
+  name: string
+  /** `skipped`: there was nothing to check, or nothing needs it. */
+  status: 'ok' | 'skipped' | 'failed'
+  detail?: string
+  error?: Failure
+}
+
+const MODEL_PATIENCE = 60_000
+
+export async function doctor(cli: Invocation, file: string | undefined): Promise<Answer> {
+  const checks: Finding[] = []
+  async function examine(name: string, probe: () => Promise<string | { skipped: string }>) {
+    cli.err.status([dim(`checking the ${name}…`)])
+    try {
+      const found = await probe()
+      checks.push(
+        typeof found === 'string'
+          ? { name, status: 'ok', detail: found }
+          : { name, status: 'skipped', detail: found.skipped },
+      )
+    } catch (error) {
+      checks.push({ name, status: 'failed', error: failureOf(error) })
+    }
+  }
+
+  let app: Application | undefined
+  await examine('node', async () => checkNode())
+  if (file) {
+    await examine('app', async () => {
+      app = (await new ApplicationRegistry().register(await cli.loadApp(file))).app
+      return `${app.id} ${app.version}`
+    })
+  }
+  await examine('store', () => checkStore(cli))
+  for (const model of modelsOf(cli, app)) await examine('model', () => checkModel(cli, model))
+
+  const ok = checks.every(({ status }) => status !== 'failed')
+  return { json: { ok, checks }, lines: checks.flatMap(findingLines), exit: ok ? 0 : 1 }
+}
+
+function checkNode(): string {
+  const least = manifest.engines.node.replace('>=', '')
+  if (process.versions.node.localeCompare(least, 'en', { numeric: true }) >= 0) return process.version
+  throw new PawlError('node_too_old', `This is Node ${process.versions.node}. Pawl needs ${least} or later.`)
+}
+
+async function checkStore(cli: Invocation): Promise<string> {
+  await (await cli.open()).list({ limit: 1 })
+  return withoutSecrets(cli.settings().store)
+}
+
+function modelsOf(cli: Invocation, app: Application | undefined): Set<ModelSource | undefined> {
+  const usual = cli.settings().model ?? app?.model
+  return new Set(app ? Object.values(app.roles).map(({ model }) => model ?? usual) : [usual])
+}
+
+/** Only a request shows that the address, the key and the name all work. */
+async function checkModel({ env, settings }: Invocation, source: ModelSource | undefined) {
+  if (!source) return { skipped: 'none is named: set PAWL_MODEL, or give an app' }
+  const model = await resolveModel(source, { baseUrl: settings().baseUrl, env, retry: { attempts: 1 } })
+  const request = { prompt: [userMessage('Say OK.')], settings: { maxOutputTokens: 16 } }
+  await model.ask(request, AbortSignal.timeout(MODEL_PATIENCE)).catch((error) => {
+    throw PawlError.is(error)
+      ? error
+      : new PawlError('model_unavailable', `${model.name} did not answer in a minute.`)
+  })
+  return `${model.name} answers`
+}
+
+const MARKS = { ok: green('✓ '), skipped: dim('· '), failed: red('✗ ') }
+
+function findingLines({ name, status, detail, error }: Finding): Line[] {
+  return [[MARKS[status], bold(name.padEnd(8)), detail], ...indent('  ', error ? failureLines(error) : [])]
+}
