@@ -71,7 +71,7 @@ export const reviewTask = protocolTool({
     const direct = state.traces.get(task)
     const children = () => new Map(trace.children.map((id) => [id, traceIn(state, id)]))
     const child = direct?.parent === trace.id ? direct : lookUp('task', task, children())
-    if (child.review && child.review.decision !== 'revise') {
+    if (child.review) {
       throw new PawlError(
         'review_not_due',
         `You have already decided to ${child.review.decision} ${child.id}.`,
@@ -84,10 +84,9 @@ export const reviewTask = protocolTool({
     const decided: RunRecord = { type: 'review.decided', operation: call.id, child: child.id, review }
     // The call for a revision stays open, and its result is the child's next report.
     if (review.decision === 'revise') return session.append(decided)
-    return session.append(
-      decided,
-      receiptOf(call, { ok: true, value: `${child.id} is ${review.decision}ed.` }),
-    )
+    const due = trace.children.some((id) => id !== child.id && !traceIn(state, id).review)
+    const value = `${child.id} is ${review.decision}ed.${due ? '' : ' Now go on with your own task.'}`
+    return session.append(decided, receiptOf(call, { ok: true, value }))
   },
 })
 
@@ -107,6 +106,7 @@ export async function collectReports(session: Session, call: Call): Promise<unkn
     const lines = [`Task ${id} is done.`, summary, cited, `Result (${selected}):`, content]
     sections.push(lines.filter(Boolean).join('\n'))
   }
-  const next = `Now call review_task for each of: ${children.join(', ')}.`
+  // First, since a long result is shown only in part.
+  const next = `Now call review_task for each of: ${children.join(', ')}. If a result will do, accept it.`
   return finishCall(session, call, { ok: true, value: [next, ...sections].join('\n\n') })
 }

@@ -1,11 +1,15 @@
 import * as z from 'zod'
 import { readCandidate } from '../candidates/bodies.ts'
 import { draftCandidate, reportOf } from '../candidates/reports.ts'
+import { PawlError } from '../core/errors.ts'
+import type { Message } from '../core/messages.ts'
 import type { CandidateRef } from '../core/protocol.ts'
 import { candidateIn, type RunState, type Trace, traceIn } from '../core/state.ts'
 import { receiptOf } from '../runner/results.ts'
-import { lookUp } from './handles.ts'
+import { artifactsInView, lookUp } from './handles.ts'
 import { protocolTool, type Use } from './protocol-tool.ts'
+
+const SAVING = new Set(['submit_candidate', 'fork_candidate'])
 
 const byHandle = (state: RunState, handles: string[]) =>
   new Map(handles.map((handle) => [handle, candidateIn(state, handle).ref]))
@@ -25,6 +29,25 @@ function reportable(state: RunState, trace: Trace): Map<string, CandidateRef> {
     return ref.contractHash === trace.contractHash && lifecycle !== 'adopted' && lifecycle !== 'discarded'
   })
   return byHandle(state, open)
+}
+
+/** Once a trace has saved drafts, its plain text is a remark about them, and must not be taken for its result. */
+export function guardDraftsReported(state: RunState, trace: Trace): void {
+  const drafts = [...reportable(state, trace).keys()]
+  const saves = (part: Message['content'][number]) =>
+    typeof part === 'object' &&
+    part.type === 'tool-result' &&
+    SAVING.has(part.toolName) &&
+    part.output.type === 'text'
+  if (!drafts.length || !trace.messages.some(({ role, content }) => role === 'tool' && content.some(saves)))
+    return
+  throw new PawlError(
+    'drafts_unreported',
+    `You have saved ${drafts.join(', ')}, so plain text is not your result.`,
+    {
+      hint: `Call submit_task_report with {"selected": "${drafts.at(-1)}"}, or save a better draft first.`,
+    },
+  )
 }
 
 async function submit({ session, trace, call }: Use, text: string, parent?: CandidateRef) {
@@ -56,7 +79,7 @@ export const forkCandidate = protocolTool({
   input: () => forkInput,
   allowed: (role) => role.drafts,
   async run({ from, content }, use) {
-    const parent = lookUp('draft', from, forkable(use.session.state, use.trace))
+    const parent = lookUp('draft', from, forkable(use.session.state, use.trace), use.trace)
     return submit(use, content ?? (await readCandidate(use.session, parent)), parent)
   },
 })
@@ -64,11 +87,8 @@ export const forkCandidate = protocolTool({
 const reportInput = z.object({
   selected: z.string().describe('The handle of the draft that is your result, such as c1'),
   summary: z.string().optional(),
-  candidates: z.array(z.string()).optional().describe('Other drafts to have checked'),
-  artifacts: z
-    .array(z.string())
-    .optional()
-    .describe('The artifacts that it rests on. By default, all of yours'),
+  candidates: z.array(z.string()).optional().describe('Handles of other drafts to have checked'),
+  artifacts: z.array(z.string()).optional().describe('Handles such as a1. Leave it out to cite all of yours'),
 })
 
 export const submitTaskReport = protocolTool({
@@ -79,14 +99,20 @@ export const submitTaskReport = protocolTool({
   allowed: (role) => role.drafts,
   run({ selected, summary = '', candidates = [], artifacts }, { session, trace, call }) {
     const drafts = reportable(session.state, trace)
-    const chosen = lookUp('saved draft', selected, drafts)
+    if (drafts.size === 0) {
+      throw new PawlError('unknown_handle', 'You have no saved draft to report.', {
+        hint: 'First call submit_candidate with its text.',
+      })
+    }
+    const draft = (handle: string) => lookUp('saved draft', handle, drafts, trace)
+    const cite = (handle: string) => lookUp('artifact', handle, artifactsInView(session.state, trace), trace)
+    const chosen = draft(selected)
     const report = reportOf(trace, {
       summary,
       selected: chosen.handle,
-      candidates: [
-        ...new Set([...candidates.map((handle) => lookUp('saved draft', handle, drafts)), chosen]),
-      ],
-      artifacts: artifacts?.map((handle) => lookUp('artifact', handle, session.state.artifacts)),
+      candidates: [...new Set([...candidates.map(draft), chosen])],
+      // Models send an empty list for a field that they mean to leave out.
+      artifacts: artifacts?.length ? [...new Set(artifacts.map(cite))] : undefined,
     })
     return session.append(report, receiptOf(call, { ok: true, value: 'Submitted.' }))
   },

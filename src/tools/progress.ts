@@ -5,7 +5,7 @@ import { protocolTool } from './protocol-tool.ts'
 const notes = z.array(z.string()).optional()
 
 const input = z.object({
-  expected_revision: z.number().describe('The revision that you last saved, or 0 the first time'),
+  expected_revision: z.number().describe('0 the first time, and then the revision that you last saved'),
   phase: z.string().describe('Where the work stands, in a word or two'),
   questions: notes,
   blockers: notes,
@@ -26,7 +26,7 @@ export const updateTaskProgress = protocolTool({
     const revision = expected_revision + 1
     return session.append(
       { type: 'progress.revised', trace: trace.id, progress: { revision, ...snapshot } },
-      receiptOf(call, { ok: true, value: `Saved as revision ${revision}.` }),
+      receiptOf(call, { ok: true, value: `Saved as revision ${revision}. Now go on with your task.` }),
     )
   },
 })

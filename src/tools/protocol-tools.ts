@@ -5,6 +5,7 @@ import { type Call, type RunState, roleOf, type Trace } from '../core/state.ts'
 import { adviceOf } from '../core/wording.ts'
 import { receiptOf } from '../runner/results.ts'
 import type { Session } from '../runner/session.ts'
+import { mend } from './arguments.ts'
 import { askHuman } from './ask-human.ts'
 import { delegateTask, reviewTask } from './delegation.ts'
 import { forkCandidate, submitCandidate, submitTaskReport } from './drafts.ts'
@@ -53,8 +54,12 @@ export function protocolToolsFor(state: RunState, trace: Trace) {
 export async function useProtocolTool(session: Session, trace: Trace, call: Call, tool: ProtocolTool) {
   try {
     if (trace.report) throw new PawlError('already_reported', 'Your report is in, so this call was not run.')
-    const parsed = await parseStandard(tool.input(roleOf(session.state, trace)), call.input)
-    if (!parsed.ok) throw new PawlError('invalid_arguments', parsed.message)
+    const schema = tool.input(roleOf(session.state, trace))
+    const parsed = await parseStandard(schema, mend(call.input, schema))
+    if (!parsed.ok) {
+      const hint = `Nothing was done. Call ${tool.name} again, with that put right.`
+      throw new PawlError('invalid_arguments', `${parsed.message}.`, { hint })
+    }
     await tool.run(parsed.value, { session, trace, call })
   } catch (error) {
     if (!PawlError.is(error) || !REFUSALS.has(error.code)) throw error

@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { readArtifact } from '../candidates/bodies.ts'
 import { receiptOf } from '../runner/results.ts'
-import { lookUp } from './handles.ts'
+import { artifactsInView, lookUp } from './handles.ts'
 import { protocolTool } from './protocol-tool.ts'
 
 const PAGE = 8000
@@ -18,8 +18,9 @@ export const readArtifactTool = protocolTool({
   kind: 'read',
   input: () => input,
   allowed: (role, state) => state.clipped || role.delegates.length > 0,
-  async run({ artifact, offset = 0, find }, { session, call }) {
-    const text = await readArtifact(session, lookUp('artifact', artifact, session.state.artifacts))
+  async run({ artifact, offset = 0, find }, { session, trace, call }) {
+    const ref = lookUp('artifact', artifact, artifactsInView(session.state, trace), trace)
+    const text = await readArtifact(session, ref)
     const value = pageOf(text, Math.floor(offset), find)
     return session.append(receiptOf(call, { ok: true, value }))
   },
