@@ -71,6 +71,8 @@ async function connect(file: string): Promise<Sqlite.Database> {
     const isEmpty = () => read('schema_version') === 0
     if (isEmpty()) {
       const schema = `${SCHEMA}; PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${FORMAT_VERSION}`
+      // With the default of 4 KB, entries of a kilobyte or two leave a quarter of each page empty.
+      connection.pragma('page_size = 8192')
       await enterWalMode(connection)
       connection.transaction(() => isEmpty() && connection.exec(schema)).immediate()
     }
