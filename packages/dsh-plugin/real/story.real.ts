@@ -142,6 +142,14 @@ it('goes from a failing command to a certified edit, and back', async () => {
   expect(await apply('--evaluation', real.report)).toMatchObject({ code: 'evaluation-mismatch' })
 })
 
+it('says why a cycle that could not fit its budget did nothing', async () => {
+  writeFileSync(patchPath, '- { id: harness2-task-recursion, config: { maxCostPerCycle: 9000 } }')
+  const { requests, dsh, applier } = await serve([IDLE, FIX], builder)
+  expect(await dsh('Build the project.', root)).toMatchObject({ code: 0, stdout: 'It would not build.\n' })
+  expect(new Set(requests.map(sessionOf)).size).toBe(1)
+  expect((await applier('status')).json.warnings).toMatchObject([{ code: 'cost-limit' }])
+})
+
 function write(name: string, text: string): string {
   writeFileSync(join(root, name), text)
   return join(root, name)

@@ -15,7 +15,7 @@ const PROSE = [
 
 /** Rows that confine the agent, choose its model, run it, or send data away. */
 const OUT_OF_REACH =
-  /sandbox|approval|permission|policy|telemetry|^(session-|llm-|headless-|agent-default-model$)/
+  /sandbox|approval|permission|policy|telemetry|^(session-|llm-|headless-|(agent-default-model|include)$)/
 
 export function isProse({ operation }: Edit): boolean {
   return PROSE.some((each) => each === operation)

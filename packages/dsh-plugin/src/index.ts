@@ -5,6 +5,7 @@ import { Config, withAbsolutePaths } from './plugin/config.ts'
 import { mountPatches } from './plugin/patches.ts'
 import { watch } from './plugin/watch.ts'
 import { collectBodies } from './store/bodies.ts'
+import { addWarning } from './store/notes.ts'
 
 // dsh's loader prefers a default export and would then miss `inject`, so there must be none.
 export const name = PLUGIN
@@ -13,13 +14,19 @@ export { Config }
 
 export function apply(ctx: Context, given: Config): void {
   const config = withAbsolutePaths(Config(given), process.env.DSH_HOME)
+  const { editsDir, ledgerPath } = config
   // The logger would read a percent sign as a format.
-  const warn = ({ code, ...details }: Failure) =>
+  const log = ({ code, ...details }: Failure) =>
     ctx.logger.warn(`${name}: onError(${code}) ${JSON.stringify(details).replaceAll('%', '\\u0025')}`)
+  const logAs = (code: string) => (error: unknown) => log({ code, message: messageOf(error) })
 
-  const collected = collectBodies(config.editsDir, config.ledgerPath, Date.now()).catch((error) =>
-    warn({ code: 'edit-store-gc-failed', message: messageOf(error) }),
-  )
-  ctx.effect(() => () => collected)
+  let writes = collectBodies(editsDir, ledgerPath, Date.now()).catch(logAs('edit-store-gc-failed'))
+  ctx.effect(() => () => writes)
+
+  // A headless dsh shows no log, so warnings are also kept for `harness2-apply status`.
+  function warn(failure: Failure): void {
+    log(failure)
+    writes = writes.then(() => addWarning(editsDir, failure)).catch(logAs('warning-write-failed'))
+  }
   watch({ ctx, config, patches: mountPatches(ctx), warn })
 }

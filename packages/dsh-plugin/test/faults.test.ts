@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
-import { readQueue } from '../src/store/queue.ts'
+import { readQueue } from '../src/store/notes.ts'
 import { turn } from './loop.ts'
 import { clerk, FIX, GAVE_UP, IDLE, isProbe, isProposal, TASK, world } from './world.ts'
 
@@ -14,7 +14,7 @@ function stalling() {
   async function model(request) {
     if (!isProbe(request)) return clerk(request)
     probing.resolve()
-    await once(request.signal, 'abort')
+    if (!request.signal.aborted) await once(request.signal, 'abort')
     return { error: 'ABORTED' }
   }
   return { model, probing: probing.promise }

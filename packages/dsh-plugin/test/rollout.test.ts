@@ -14,6 +14,7 @@ it.each([
   ['make || true', 'true'],
   ['make; echo done', 'echo'],
   ['make | tail', 'tail'],
+  ['make &', 'true'],
   ['echo make', 'echo'],
 ])('the exit status of %j speaks for %s', (command, program) => {
   expect(programOf(command)).toBe(program)

@@ -9,7 +9,7 @@ import { componentOf } from '../../../src/improve/edit.ts'
 import config from '../rolldown.config.mjs'
 import { parseRows } from '../src/cli/rows.ts'
 import { putBody } from '../src/store/bodies.ts'
-import { enqueue } from '../src/store/queue.ts'
+import { enqueue } from '../src/store/notes.ts'
 import { exec } from './process.ts'
 import { scratch } from './world.ts'
 

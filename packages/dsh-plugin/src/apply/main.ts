@@ -13,7 +13,7 @@ const onRevision = (name: string, description: string) =>
   program.command(name).description(description).requiredOption('--rev <id>', 'the revision')
 const ledger = [
   '--ledger <file>',
-  'the ledger (default: harness2/harness2-ledger.jsonl in the home)',
+  "the ledger (default: harness2-ledger.jsonl in the home's harness2 folder, or here)",
 ] as const
 const smoke = [
   '--smoke-cmd <command>',

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto'
+import { existsSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { PawlError } from '../../../../src/core/errors.ts'
@@ -30,7 +31,9 @@ interface PlanOptions extends Globals, Selection {
 const NEEDS_SMOKE = ['set-persona-suffix', 'set-tool-order']
 
 export function locate({ home, edits, ledger }: Globals & { ledger?: string }) {
-  const ledgerPath = resolve(ledger ?? join(home, 'harness2', 'harness2-ledger.jsonl'))
+  // Where DSH_HOME is not set, the plugin writes to the folder that dsh was started in.
+  const folder = existsSync(join(home, 'harness2')) ? join(home, 'harness2') : '.'
+  const ledgerPath = resolve(ledger ?? join(folder, 'harness2-ledger.jsonl'))
   return { ledgerPath, editsDir: edits ?? join(dirname(ledgerPath), 'edits') }
 }
 

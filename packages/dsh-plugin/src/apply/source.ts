@@ -5,7 +5,7 @@ import { type LedgerEntry, parseEntry } from '../../../../src/improve/cycle/ledg
 import type { Edit } from '../../../../src/improve/edit.ts'
 import { getBody } from '../store/bodies.ts'
 import { readLines } from '../store/lines.ts'
-import { readQueue } from '../store/queue.ts'
+import { readQueue } from '../store/notes.ts'
 
 export interface Selection {
   cycle?: string

@@ -7,7 +7,7 @@ import { readIndex, revisionsFolder, SCHEMA } from '../cli/revision.ts'
 import { getBody } from '../store/bodies.ts'
 import { readJson, tolerate, writeJson } from '../store/files.ts'
 import { appendLine, readLines } from '../store/lines.ts'
-import { readQueue } from '../store/queue.ts'
+import { readQueue, readWarnings } from '../store/notes.ts'
 import { locate } from './plan.ts'
 
 export interface Active {
@@ -57,5 +57,6 @@ export async function status(options: Globals & { ledger?: string }) {
     profiles: Object.fromEntries(profiles),
     journalTail: journal.slice(-10),
     queued,
+    warnings: (await readWarnings(editsDir)).slice(-10),
   }
 }

@@ -16,7 +16,7 @@ import type { Globals } from '../cli/program.ts'
 import { checkIntact, loadRevision, type Revision } from '../cli/revision.ts'
 import { readJson, writeJson } from '../store/files.ts'
 import { appendLine, readLines } from '../store/lines.ts'
-import { addOutcome } from '../store/queue.ts'
+import { addOutcome } from '../store/notes.ts'
 import { readDesign } from './design.ts'
 import { fakeRunner, type Runner, realRunner } from './runners.ts'
 

@@ -13,7 +13,7 @@ import { allowedTools, canGoOffline } from '../rollout/sandbox.ts'
 import { copyWorkspace, isTemporary, withScratch } from '../rollout/workspace.ts'
 import { getBody, putBody } from '../store/bodies.ts'
 import { appendLine } from '../store/lines.ts'
-import { enqueue, readOutcomes } from '../store/queue.ts'
+import { enqueue, readOutcomes } from '../store/notes.ts'
 import { runArm } from './arm.ts'
 import { proposer } from './ask.ts'
 import type { Config } from './config.ts'
@@ -47,18 +47,8 @@ export async function hostCycle(plugin: Plugin, parent: Agent, incident: Inciden
   }
 
   return withScratch(async (scratch) => {
-    const snapshot = probing ? await takeSnapshot(plugin, parent, join(scratch, 'workspace')) : undefined
-    const scene = {
-      ctx,
-      parent,
-      patches,
-      route,
-      task,
-      events,
-      snapshot,
-      tools,
-      offline: !config.probeNetwork,
-    }
+    let snapshot: Promise<string | undefined> | undefined
+    const scene = { ctx, parent, patches, route, task, events, tools, offline: !config.probeNetwork }
     const host: Host = {
       taskId: parent.id,
       task,
@@ -67,7 +57,10 @@ export async function hostCycle(plugin: Plugin, parent: Agent, incident: Inciden
       tried: () => readOutcomes(editsDir),
       ask: proposer(ctx, route, config.proposeModel),
       canProbe: (edit) => probing && isProse(edit),
-      runArm: async (arm) => runArm(scene, arm),
+      async runArm(arm) {
+        snapshot ??= takeSnapshot(plugin, parent, join(scratch, 'workspace'))
+        return runArm({ ...scene, snapshot: await snapshot }, arm)
+      },
       putBody: (body) => putBody(editsDir, body),
       getBody: (ref) => getBody(editsDir, ref),
       queue: (body) => enqueue(editsDir, body),

@@ -4,6 +4,7 @@ import { textOf } from './dsh.ts'
 export const SHELLS = ['bash', 'pwsh']
 
 interface ShellValue {
+  kind?: string
   exitCode?: number | null
   sandbox?: { denied?: boolean }
 }
@@ -22,7 +23,9 @@ const WRAPPER = /^(\w+=.*|-.*|\d+[smh]?|env|time|timeout|nice|sudo|exec|command)
 /** The program that a command line's exit status speaks for: the last one in its closing `&&` chain. */
 export function programOf(command: string): string {
   const bare = command.replace(/'[^']*'|"(?:[^"\\]|\\.)*"|\\\n/gs, '').replace(/[(){}]/g, ' ')
-  const chain = bare.split(/[;|\n]/).findLast((part) => part.trim()) ?? ''
+  // A command that is sent to the background gives no status at all.
+  const waited = bare.replace(/(?<![&>|])&(?![&>])/g, '; true;')
+  const chain = waited.split(/[;|\n]/).findLast((part) => part.trim()) ?? ''
   const programs = chain.split('&&').map((part) => {
     const word = part.split(/\s+/).find((each) => each && !WRAPPER.test(each)) ?? ''
     return word.slice(word.lastIndexOf('/') + 1)
@@ -42,8 +45,9 @@ export function readCall(exec: ToolExecution, result: ToolExecutionResult): Call
       denied: code === 'FS_SANDBOX_DENIED',
     }
   }
-  const { exitCode = 0, sandbox }: ShellValue = command ? Object(result.value) : {}
+  const { kind, exitCode = 0, sandbox }: ShellValue = command ? Object(result.value) : {}
   const denied = sandbox?.denied === true
+  if (kind === 'background') return { operation: exec.name, denied }
   if (exitCode === 0) return { operation, denied }
   // A program gives its reason last.
   const message = textOf(result.content).slice(-400)

@@ -17,7 +17,7 @@ export function readText(path: string): Promise<string | undefined> {
 export async function readJson<T>(path: string): Promise<T | undefined> {
   const text = await readText(path)
   try {
-    return text === undefined ? undefined : JSON.parse(text)
+    return text === undefined ? undefined : JSON.parse(text.trim())
   } catch (cause) {
     throw new PawlError('invalid-json', `${path} is not JSON: ${messageOf(cause)}`, { cause })
   }
