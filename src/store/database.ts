@@ -5,6 +5,9 @@ export type Statement = [sql: string, ...parameters: (string | number | null)[]]
 /** The little that the store needs of a SQL database. Parameters are written `?`. */
 export interface Database {
   readonly presence: Presence
+  readonly secrets?: readonly string[]
+  /** Transactions that begin with this take turns. A database that has one writer at a time needs none. */
+  readonly takeTurns?: Statement
   query<Row>(...statement: Statement): Promise<Row[]>
   /** Runs the statements as one transaction. Resolves to false if one breaks a constraint. */
   commit(statements: Statement[], flush: boolean): Promise<boolean>

@@ -31,9 +31,14 @@ export function groupCommits(database: Database): Database['commit'] {
         statements,
         group.some((member) => member.flush),
       )
+      if (committed || group.length === 1) {
+        for (const member of group) member.resolve(committed)
+        return
+      }
       // One member's conflict is not the others' concern.
-      if (!committed && group.length > 1) for (const member of group) await commit([member])
-      else for (const member of group) member.resolve(committed)
+      const half = group.length >> 1
+      await commit(group.slice(0, half))
+      await commit(group.slice(half))
     } catch (error) {
       for (const member of group) member.reject(error)
     }

@@ -5,10 +5,16 @@ import type { Store } from './store.ts'
 
 export const DEFAULT_STORE = '.pawl/pawl.db'
 
+export const isPostgres = (location: string) => /^\s*postgres(ql)?:/i.test(location)
+
 export async function openStore(location: string): Promise<Store> {
-  const scheme = /^([a-z]+):\/\//i.exec(location)?.[1]
+  if (isPostgres(location)) {
+    const { openPostgres } = await import('./postgres/database.ts')
+    return sqlStore(await openPostgres(location))
+  }
+  const scheme = /^([a-z][\w+:]*):\/\//i.exec(location)?.[1]
   if (scheme) {
-    throw new PawlError('invalid_argument', `A store is a file. This Pawl can't open a ${scheme}:// URL.`)
+    throw new PawlError('invalid_argument', `A store is a file or a postgres:// URL, not a ${scheme}:// URL.`)
   }
   const { openSqlite } = await import('./sqlite.ts')
   return sqlStore(await openSqlite(resolve(location)))

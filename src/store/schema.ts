@@ -3,26 +3,34 @@ import { PawlError } from '../core/errors.ts'
 /** The version of all that a store holds: these tables, and the records in them. */
 export const FORMAT_VERSION = 1
 
-export const SCHEMA = `
+/** The two databases differ only in how they declare a key that is never used twice. */
+export const tables = (serialKey: string) => `
 CREATE TABLE runs (
-  key     INTEGER PRIMARY KEY AUTOINCREMENT,
-  id      TEXT NOT NULL UNIQUE,
-  app     TEXT NOT NULL,
-  task    TEXT NOT NULL,
-  rollout INTEGER NOT NULL,
-  status  TEXT NOT NULL,
-  owner   TEXT,
-  summary TEXT NOT NULL,
-  notes   TEXT NOT NULL
+  key        ${serialKey},
+  id         TEXT NOT NULL UNIQUE,
+  app        TEXT NOT NULL,
+  task       TEXT NOT NULL,
+  rollout    INTEGER NOT NULL,
+  status     TEXT NOT NULL,
+  owner      TEXT,
+  summary    TEXT NOT NULL,
+  notes      TEXT NOT NULL,
+  config     TEXT NOT NULL,   -- the config hash of its app
+  projected  BIGINT,          -- its projector's cursor, if it has a projector
+  changed    BIGINT NOT NULL, -- the last entry that changed its lifecycle or brought a decision
+  changed_at BIGINT NOT NULL,
+  due_at     BIGINT           -- when a worker should next look at it; 0 is at once
 );
 CREATE INDEX runs_by_age ON runs (rollout, key);
 CREATE INDEX runs_by_status ON runs (rollout, status, key);
 CREATE INDEX runs_by_app ON runs (rollout, app, key);
+CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
+CREATE INDEX runs_due ON runs (config, due_at, key) WHERE due_at IS NOT NULL;
 
 -- The primary key is the lock: of two writers that saw the same last entry, one fails.
 CREATE TABLE entries (
-  run  INTEGER NOT NULL REFERENCES runs (key) ON DELETE CASCADE,
-  seq  INTEGER NOT NULL,
+  run  BIGINT NOT NULL REFERENCES runs (key) ON DELETE CASCADE,
+  seq  BIGINT NOT NULL,
   body TEXT NOT NULL,
   PRIMARY KEY (run, seq)
 );
@@ -32,8 +40,8 @@ CREATE TABLE blobs (
   body TEXT NOT NULL
 );
 CREATE TABLE blob_users (
-  run  INTEGER NOT NULL REFERENCES runs (key) ON DELETE CASCADE,
-  hash TEXT NOT NULL,
+  run  BIGINT NOT NULL REFERENCES runs (key) ON DELETE CASCADE,
+  hash TEXT NOT NULL CONSTRAINT blob_in_use REFERENCES blobs (hash) DEFERRABLE INITIALLY DEFERRED,
   PRIMARY KEY (run, hash)
 );
 CREATE INDEX blob_users_by_hash ON blob_users (hash);
@@ -41,11 +49,13 @@ CREATE INDEX blob_users_by_hash ON blob_users (hash);
 -- Append-only logs that belong to no one run, such as an app's harness revisions.
 CREATE TABLE logs (
   name TEXT NOT NULL,
-  seq  INTEGER NOT NULL,
+  seq  BIGINT NOT NULL,
   body TEXT NOT NULL,
   PRIMARY KEY (name, seq)
 );
 `
+
+export const SCHEMA = tables('INTEGER PRIMARY KEY AUTOINCREMENT')
 
 export function checkFormat(version: number, what: string): void {
   if (version <= FORMAT_VERSION) return

@@ -1,7 +1,9 @@
 import { decode, encode, parseStored } from './codec.ts'
 import type { Database, Statement } from './database.ts'
 import { groupCommits } from './group-commit.ts'
+import { annotateRun, insertRun, updateRun } from './run-row.ts'
 import type { Commit, RunSummary, Store, StoredRun } from './store.ts'
+import { watcher } from './watch.ts'
 
 interface RunRow {
   key: number
@@ -32,8 +34,6 @@ function statementsOf(commit: Commit, sql: typeof BY_KEY, run: string | number):
   return statements
 }
 
-const columnsOf = (summary: RunSummary) => [summary.status, summary.owner ?? null, JSON.stringify(summary)]
-
 function runOf({ key, id, summary, notes }: RunRow): StoredRun {
   return { key, id, ...parseStored<RunSummary>(summary), notes: parseStored(notes) }
 }
@@ -44,17 +44,10 @@ export function sqlStore(database: Database): Store {
 
   const store: Store = {
     presence: database.presence,
+    secrets: database.secrets ?? [],
 
     async create(id, notes, first) {
-      const insert: Statement = [
-        'INSERT INTO runs (id, app, task, rollout, notes, status, owner, summary) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
-        id,
-        first.summary.app,
-        JSON.stringify(first.summary.task),
-        Number(!!first.summary.rollout),
-        JSON.stringify(notes),
-        ...columnsOf(first.summary),
-      ]
+      const insert = insertRun(id, notes, first)
       return (await commit([insert, ...statementsOf(first, BY_ID, id)], true)) ? store.find(id) : undefined
     },
 
@@ -81,14 +74,7 @@ export function sqlStore(database: Database): Store {
       return rows.map(runOf)
     },
 
-    append(key, next) {
-      const statements = statementsOf(next, BY_KEY, key)
-      if (next.summary) {
-        const sql = 'UPDATE runs SET status = ?, owner = ?, summary = ? WHERE key = ?'
-        statements.push([sql, ...columnsOf(next.summary), key])
-      }
-      return commit(statements, next.flush)
-    },
+    append: (key, next) => commit([...statementsOf(next, BY_KEY, key), ...updateRun(key, next)], next.flush),
 
     async read(key, after = 0, limit = Number.MAX_SAFE_INTEGER) {
       const sql = 'SELECT body FROM entries WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?'
@@ -99,24 +85,34 @@ export function sqlStore(database: Database): Store {
       )
     },
 
+    async length(key) {
+      const sql = 'SELECT max(seq) AS length FROM entries WHERE run = ?'
+      const [row] = await database.query<{ length: number | null }>(sql, key)
+      return row?.length ?? 0
+    },
+
+    watch: watcher(database),
+
     async blob(hash) {
       const [row] = await database.query<{ body: string }>('SELECT body FROM blobs WHERE hash = ?', hash)
       return row && parseStored<string>(row.body)
     },
 
     async annotate(key, notes) {
-      await commit([['UPDATE runs SET notes = ? WHERE key = ?', JSON.stringify(notes), key]], false)
+      await commit([annotateRun(key, notes)], false)
     },
 
     async delete({ key, id, owner }) {
-      const unclaimed = 'SELECT key FROM runs WHERE key = ? AND owner IS NOT DISTINCT FROM ?'
+      const unclaimed = 'FROM runs WHERE key = ? AND owner IS NOT DISTINCT FROM ?'
       const ownBlobs = `
-        SELECT hash FROM blob_users AS mine WHERE run = (${unclaimed})
+        SELECT hash FROM blob_users AS mine WHERE run = (SELECT key ${unclaimed})
         AND NOT EXISTS (SELECT 1 FROM blob_users WHERE hash = mine.hash AND run <> mine.run)`
       await commit(
         [
+          // Of two deletions at once, each would leave a shared blob to the other.
+          ...(database.takeTurns ? [database.takeTurns] : []),
           [`DELETE FROM blobs WHERE hash IN (${ownBlobs})`, key, owner ?? null],
-          [`DELETE FROM runs WHERE key = (${unclaimed})`, key, owner ?? null],
+          [`DELETE ${unclaimed}`, key, owner ?? null],
         ],
         true,
       )

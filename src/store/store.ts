@@ -60,10 +60,17 @@ export interface Presence {
   isAlive(owner: string): Promise<boolean>
   /** Proof that it will never act again. An owner that has only gone silent may yet wake. */
   isDead(owner: string): Promise<boolean>
+  /**
+   * Only where a living owner can be taken for dead. Gives a test that holds for as long as nobody can
+   * have done so to us since this call.
+   */
+  lease?(): Promise<() => boolean>
 }
 
 export interface Store {
   readonly presence: Presence
+  /** The store's own credentials, which must stay out of it. */
+  readonly secrets: readonly string[]
   /** Resolves to undefined if the id is taken. */
   create(
     id: string,
@@ -76,6 +83,10 @@ export interface Store {
   /** All or nothing. Resolves to false if a seq is taken or the run is gone. */
   append(key: number, commit: Commit): Promise<boolean>
   read(key: number, after?: number, limit?: number): Promise<Entry[]>
+  /** The seq of a run's last entry. */
+  length(key: number): Promise<number>
+  /** Tells `listener` the length of a run that we own, a few times a second. It gets none if that is in doubt. */
+  watch(key: number, listener: (length?: number) => void): () => void
   blob(hash: string): Promise<string | undefined>
   annotate(key: number, notes: RunNotes): Promise<void>
   /** Resolves to false if the run's owner is no longer the one in `run`. */
