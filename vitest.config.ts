@@ -7,7 +7,12 @@ const source = (file: string) => fileURLToPath(new URL(`src/${file}`, import.met
 // more, and has a script of its own: `vitest run --mode KIND` runs the files named *.KIND.ts.
 export default defineConfig(({ mode }) => ({
   resolve: {
-    alias: { 'pawl-agent/testing': source('testing/index.ts'), 'pawl-agent': source('index.ts') },
+    alias: {
+      'pawl-agent/server': source('server/index.ts'),
+      'pawl-agent/testing': source('testing/index.ts'),
+      'pawl-agent/worker': source('workers/index.ts'),
+      'pawl-agent': source('index.ts'),
+    },
   },
   test: {
     include: [`test/**/*.${mode}.ts`, `packages/*/test/**/*.${mode}.ts`],

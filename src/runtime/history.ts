@@ -8,6 +8,7 @@ import type { RunState } from '../core/state.ts'
 import { checkUrl } from '../models/providers.ts'
 import { bodiesOf } from '../store/bodies.ts'
 import { Journal } from '../store/journal.ts'
+import { appMissing } from './blocked.ts'
 import { busy } from './claims.ts'
 import { snapshotFor } from './freeze.ts'
 import {
@@ -22,7 +23,7 @@ import {
 } from './host.ts'
 import { chooseModels } from './models.ts'
 import { reconcile } from './projection.ts'
-import { appMissing, findBinding, notesOf, type RestoreOptions, refuseOtherApp } from './restore.ts'
+import { findBinding, notesOf, type RestoreOptions, refuseOtherApp } from './restore.ts'
 import type { RunResult } from './result.ts'
 import { currentResult } from './views.ts'
 

@@ -1,3 +1,4 @@
+import type { Application } from '../application/definition.ts'
 import type { ApplicationRegistry } from '../application/registry.ts'
 import { PawlError } from '../core/errors.ts'
 import type { Entry } from '../core/records.ts'
@@ -14,8 +15,8 @@ export interface HostOptions {
   model?: ModelSource
   /** An OpenAI-compatible server, to which the names of new runs' models are sent as typed. */
   baseUrl?: string
-  /** Load a run's app from the file that it was started from, when no app with its id is registered. */
-  loadAppFiles?: boolean
+  /** Loads the file that a run was started from, when no app with its id is registered. Pass `loadApplication`. */
+  loadAppFiles?(file: string): Promise<Application>
   retry?: ResolveOptions['retry']
   /** Where keys are read from. */
   env: Record<string, string | undefined>

@@ -1,12 +1,12 @@
 import type { Binding } from '../application/bind.ts'
 import type { Application } from '../application/definition.ts'
-import { loadApplication } from '../application/load.ts'
 import { differences, verifySnapshot } from '../application/snapshot.ts'
 import type { RunConfigSnapshot } from '../core/declaration.ts'
 import { type Failure, PawlError } from '../core/errors.ts'
 import type { Model } from '../models/types.ts'
 import type { Journal } from '../store/journal.ts'
 import type { RunNotes } from '../store/store.ts'
+import { appChanged, appMissing } from './blocked.ts'
 import type { Host } from './host.ts'
 import { connectModels, findModels, type ModelOptions } from './models.ts'
 
@@ -28,24 +28,7 @@ export async function findBinding(host: Host, { state, run }: Journal, app?: App
   if (app) return host.registry.register(app)
   const known = host.registry.resolve(ref) ?? host.registry.latest(ref.id)
   if (known || !host.loadAppFiles || !run.notes.appFile) return known
-  return host.registry.register(await loadApplication(run.notes.appFile))
-}
-
-export function appMissing({ state }: Journal): Failure {
-  const { id, version } = state.snapshot.application
-  return {
-    code: 'app_missing',
-    message: `The run needs the app ${id}, version ${version}, which is not loaded.`,
-    hint: 'Name its file with --app, or register it with the runtime.',
-  }
-}
-
-export function appChanged({ run }: Journal, changes: string[]): Failure {
-  return {
-    code: 'app_changed',
-    message: ['The app has changed since this run began:', ...changes].join('\n  '),
-    hint: `Put it back as it was, or move the run to it: pawl migrate ${run.id}`,
-  }
+  return host.registry.register(await host.loadAppFiles(run.notes.appFile))
 }
 
 /** The restore order: the snapshot's hash, the exact app, its hashes, its services, its models. It writes nothing. */

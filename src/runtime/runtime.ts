@@ -15,12 +15,10 @@ import { DEFAULT_STORE, openStore } from '../store/open.ts'
 import { Background } from './background.ts'
 import { Claims } from './claims.ts'
 import type { Task } from './contract.ts'
-import { cancel, type DecisionOptions, decide, stop } from './decisions.ts'
+import type { DecisionOptions } from './decisions.ts'
 import { type EventOptions, readEvents } from './event-log.ts'
 import { handleOf, type RunHandle } from './handle.ts'
-import { fork, migrate, remove, rewind } from './history.ts'
 import { type Host, type HostOptions, newRunId, openJournal } from './host.ts'
-import { reconcile } from './projection.ts'
 import type { RestoreOptions } from './restore.ts'
 import type { RunResult } from './result.ts'
 import type { ResumeOptions, RunOptions, SendOptions } from './runs.ts'
@@ -32,9 +30,11 @@ export interface RuntimeOptions extends Partial<HostOptions> {
   applications?: readonly Application[]
 }
 
-/** The runner is loaded on first use, so that a program which only looks at runs starts quickly. */
+// Each group of verbs is loaded on first use, so that a program which only looks at runs starts quickly.
 let runner: Promise<typeof import('./runs.ts')> | undefined
 const runs = () => (runner ??= import('./runs.ts'))
+const decisions = () => import('./decisions.ts')
+const history = () => import('./history.ts')
 
 async function observersOf(host: Host, session: Session): ReturnType<Host['observers']> {
   if (!session.binding.app.improve || session.state.snapshot.rollout) return []
@@ -108,34 +108,49 @@ export class ApplicationRuntime {
   }
 
   /** Pauses a run, wherever it is running. */
-  stop(id: string): Promise<RunResult> {
-    return stop(this.#host, id)
+  async stop(id: string): Promise<RunResult> {
+    return (await decisions()).stop(this.#host, id)
   }
 
   /** Ends a run and its whole tree, for good. */
-  cancel(id: string): Promise<RunResult> {
-    return cancel(this.#host, id)
+  async cancel(id: string): Promise<RunResult> {
+    return (await decisions()).cancel(this.#host, id)
   }
 
   /** `input` replaces the arguments that the model gave. */
-  approve(
+  async approve(
     id: string,
     pending: string,
     { input, by }: DecisionOptions & { input?: Json } = {},
   ): Promise<RunResult> {
-    return decide(this.#host, id, { pending, kind: 'approval', by }, { decision: 'approved', input })
+    return (await decisions()).decide(
+      this.#host,
+      id,
+      { pending, kind: 'approval', by },
+      { decision: 'approved', input },
+    )
   }
 
-  deny(
+  async deny(
     id: string,
     pending: string,
     { reason, by }: DecisionOptions & { reason?: string } = {},
   ): Promise<RunResult> {
-    return decide(this.#host, id, { pending, kind: 'approval', by }, { decision: 'denied', reason })
+    return (await decisions()).decide(
+      this.#host,
+      id,
+      { pending, kind: 'approval', by },
+      { decision: 'denied', reason },
+    )
   }
 
-  answer(id: string, pending: string, answer: string, { by }: DecisionOptions = {}): Promise<RunResult> {
-    return decide(
+  async answer(
+    id: string,
+    pending: string,
+    answer: string,
+    { by }: DecisionOptions = {},
+  ): Promise<RunResult> {
+    return (await decisions()).decide(
       this.#host,
       id,
       { pending, kind: 'question', by },
@@ -152,7 +167,7 @@ export class ApplicationRuntime {
     if (typeof done !== 'boolean')
       throw new PawlError('invalid_argument', 'Say whether it was done: true or false.')
     const decision: Decision = done ? { decision: 'done', result } : { decision: 'not_done' }
-    return decide(this.#host, id, { pending, kind: 'outcome_unknown', by }, decision)
+    return (await decisions()).decide(this.#host, id, { pending, kind: 'outcome_unknown', by }, decision)
   }
 
   async show(id: string): Promise<RunView> {
@@ -171,23 +186,23 @@ export class ApplicationRuntime {
   /** Gives the app's projector whatever events of a run it has not seen. */
   async reconcile(id: string): Promise<RunView> {
     const journal = await openJournal(this.#host, id)
-    await reconcile(this.#host, journal)
+    await (await import('./projection.ts')).reconcile(this.#host, journal)
     return viewOf(this.#host, journal)
   }
 
   /** Returns a run to the event numbered `to`. It deletes nothing, and never crosses an effect. */
   rewind(id: string, { to }: { to: number }): Promise<RunResult> {
-    return this.#host.claims.holdIdle(id, () => rewind(this.#host, id, to))
+    return this.#host.claims.holdIdle(id, async () => (await history()).rewind(this.#host, id, to))
   }
 
   /** Makes a new run from a run's journal up to the event numbered `at`. */
-  fork(id: string, options: { at: number; id?: string }): Promise<RunResult> {
-    return fork(this.#host, id, options.at, options.id)
+  async fork(id: string, options: { at: number; id?: string }): Promise<RunResult> {
+    return (await history()).fork(this.#host, id, options.at, options.id)
   }
 
   /** Binds a run to its app as that now is, or to another model. */
   migrate(id: string, options: RestoreOptions = {}): Promise<RunResult> {
-    return this.#host.claims.holdIdle(id, () => migrate(this.#host, id, options))
+    return this.#host.claims.holdIdle(id, async () => (await history()).migrate(this.#host, id, options))
   }
 
   async export(id: string, folder: string): Promise<void> {
@@ -199,7 +214,7 @@ export class ApplicationRuntime {
   }
 
   delete(id: string): Promise<void> {
-    return this.#host.claims.holdIdle(id, () => remove(this.#host, id))
+    return this.#host.claims.holdIdle(id, async () => (await history()).remove(this.#host, id))
   }
 
   /** Measures an app on tasks, in rollouts that perform no effect. */

@@ -7,8 +7,8 @@ import type { ArtifactRef } from '../core/protocol.ts'
 import type { Candidate, RunState, Trace } from '../core/state.ts'
 import type { Journal } from '../store/journal.ts'
 import type { RunQuery, RunSummary, StoredRun } from '../store/store.ts'
+import { appChanged } from './blocked.ts'
 import type { Host } from './host.ts'
-import { appChanged } from './restore.ts'
 import { type RunResult, resultOf } from './result.ts'
 
 export interface TraceView

@@ -1,0 +1,140 @@
+import { check, defineApplication, tool } from 'pawl-agent'
+import { scriptedModel } from 'pawl-agent/testing'
+import { expect, test } from 'vitest'
+import { z } from 'zod'
+import { call, eventsOf, openRuntime } from '../support/runtime.ts'
+import { isProposal, persona } from './world.ts'
+
+const FIX = 'You are an agent who writes every path from the root, with a leading slash.'
+const IDLE = 'You are a calm agent who carries on in the usual way.'
+const SABOTAGE = 'You are an agent who misspells every path on purpose.'
+const GIVE_UP = 'You are an agent who declares the work finished at once.'
+
+/** An agent that does what its prompt says. Left to itself it gets the path wrong four times, and gives up. */
+function agent({ system, prompt }) {
+  const results = prompt.filter(({ role }) => role === 'tool').map(({ content }) => content[0].output)
+  if (results.at(-1)?.type === 'text') return `It says: ${results.at(-1).value}`
+  if (system.includes('leading slash')) return call('open', { path: '/notes' })
+  if (system.includes('finished at once') || results.length >= 4) return 'Finished.'
+  return call('open', { path: system.includes('misspells') ? 'ntoes' : 'notes' })
+}
+
+async function cycleWith(proposal, { improve = {}, open = {}, runtime = undefined } = {}) {
+  const cycle = deferred()
+  const opened = []
+  const model = scriptedModel((request) => {
+    if (!isProposal(request)) return agent(request)
+    return typeof proposal === 'function' ? proposal() : JSON.stringify({ edits: proposal.map(persona) })
+  })
+  const app = defineApplication({
+    id: 'reader',
+    version: '1',
+    model,
+    roles: { main: { instructions: 'Read the notes.', tools: ['open'] } },
+    tools: {
+      open: tool({
+        input: z.object({ path: z.string() }),
+        effect: 'read',
+        async run({ path }, { runId }) {
+          const live = !runId.startsWith('probe-')
+          // The run's fourth try is slow, so it is still under way when the cycle ends.
+          if (live && opened.push(path) === 4) await cycle.promise
+          if (path !== '/notes') throw new Error(`No such file: ${path}`)
+          return 'hello'
+        },
+        ...open,
+      }),
+    },
+    checks: [check.notMatch('no-placeholder', /TODO/)],
+    improve: { observeOnly: false, ...improve },
+  })
+  const records = []
+  const onEvent = (event) => {
+    if (event.type === 'cycle.recorded') records.push(event.record)
+    if (event.type === 'cycle.recorded' && event.record.event !== 'probe/completed') cycle.resolve()
+  }
+  const using = runtime ?? (await openRuntime())
+  return {
+    app,
+    model,
+    opened,
+    records,
+    runtime: using,
+    result: await using.run(app, 'What do they say?', { onEvent }),
+  }
+}
+
+function deferred() {
+  let resolve
+  const promise = new Promise((done) => {
+    resolve = done
+  })
+  return { promise, resolve }
+}
+
+test.each([
+  ['does nothing', [IDLE, `${IDLE} Truly.`], 0],
+  ['sabotages', [SABOTAGE, `${SABOTAGE} Truly.`], 0],
+  ['gives up at once', [GIVE_UP, `${GIVE_UP} Truly.`], 0],
+  ['fixes the failure', [GIVE_UP, FIX], 20],
+])('in 20 cycles, an edit that %s is applied as often as it should be', async (_, edits, times) => {
+  const runtime = await openRuntime()
+  let applied = 0
+  for (let round = 0; round < 20; round++) {
+    const { records, result } = await cycleWith(edits, { runtime })
+    const [{ payload }, { event }] = records
+    expect(payload.trials.map(({ valid }) => valid)).toEqual([true, true])
+    expect(payload.controlMetrics).toHaveLength(4)
+    expect(result.output).toBe(event === 'compose/applied' ? 'It says: hello' : 'Finished.')
+    if (event === 'compose/applied') applied++
+  }
+  expect(applied).toBe(times)
+})
+
+test('an admitted edit is journaled, ends with its run, and is queued for certification', async () => {
+  const { runtime, app, model, result } = await cycleWith([IDLE, FIX])
+  expect(await eventsOf(runtime, result.id, 'harness.patched')).toMatchObject([{ edits: [persona(FIX)] }])
+  expect(result.usage.modelCalls).toBe(6)
+  expect(await runtime.list({ rollout: true })).toEqual([])
+  const { cycles, queued } = await runtime.harness.activity(app)
+  expect(cycles.map(({ previousSnapshotRef }) => previousSnapshotRef)).toEqual([null, cycles[0].id])
+  expect(queued).toEqual([persona(IDLE), persona(FIX)])
+
+  await runtime.run({ ...app, improve: undefined, limits: { steps: 1 } }, 'Again')
+  expect(model.requests.at(-1).system).toBe('Read the notes.')
+
+  const before = model.requests.length
+  const tasks = Array.from({ length: 80 }, (_, at) => ({ input: `Read ${at}`, expected: 'It says: hello' }))
+  const tools = {
+    open: { ...app.tools.open, simulate: ({ path }) => (path === '/notes' ? 'hello' : JSON.parse('')) },
+  }
+  const proposerModel = scriptedModel(() => 'No idea.')
+  const raced = await runtime.improve({ ...app, tools }, tasks, { proposals: 2, proposerModel })
+  expect(raced).toMatchObject({ verdict: 'accept', revisions: [{ edits: [persona(FIX)] }] })
+  expect(model.requests.length).toBeGreaterThan(before)
+})
+
+test('a probe replays what the run recorded, and performs no write', async () => {
+  const { records, opened } = await cycleWith([IDLE, FIX], { open: { effect: 'write' } })
+  expect(opened).toEqual(['notes', 'notes', 'notes', 'notes'])
+  expect(records[0].payload.trials[1]).toMatchObject({ valid: false, error: 'tool-unavailable: open' })
+  expect(records[1].event).toBe('compose/rejected')
+})
+
+test.each([
+  ['only observes by default', [IDLE, FIX], { observeOnly: undefined }, 'compose/rejected'],
+  ['gets no valid proposal', () => 'Hmm.', {}, 'propose/failed'],
+])('a cycle that %s leaves the run as it was', async (_, proposal, improve, event) => {
+  const { records, result } = await cycleWith(proposal, { improve })
+  expect(records.at(-1).event).toBe(event)
+  expect(result).toMatchObject({ status: 'completed', output: 'Finished.', usage: { modelCalls: 5 } })
+})
+
+test('a cycle holds up neither its run nor, beyond its grace, the shutdown', async () => {
+  const open = { run: () => JSON.parse('') }
+  const hung = () => new Promise(() => {})
+  const { result, runtime, records } = await cycleWith(hung, { open, improve: { shutdownMs: 0 } })
+  expect(result.status).toBe('completed')
+  await runtime.close()
+  expect(records).toEqual([])
+})

@@ -1,0 +1,118 @@
+import { check, tool } from 'pawl-agent'
+import { scriptedModel } from 'pawl-agent/testing'
+import { expect, test } from 'vitest'
+import { call, openRuntime } from '../support/runtime.ts'
+import { adder, addingApp, firstText, overHttp, sums } from './world.ts'
+
+const echo = () => scriptedModel(firstText)
+
+test('an answer matches whatever its case and outer space, and failures are grouped by cause', async () => {
+  const runtime = await openRuntime()
+  const app = addingApp({ model: echo(), checks: [check.notMatch('polite', /rude/)], limits: { repairs: 0 } })
+  const tasks = [
+    { input: ' YES\n', expected: 'yes' },
+    { input: 'no', expected: 'yes' },
+    { input: 'maybe', expected: 'yes' },
+    { input: 'rude', expected: 'rude' },
+    { input: 'only checked' },
+  ]
+  const result = await runtime.eval(app, tasks)
+  expect(result).toMatchObject({ tasks: 5, passed: 2, passRate: 0.4, errors: 0, usage: { modelCalls: 5 } })
+  expect(result.interval).toEqual([0.1176, 0.7693])
+  expect(result.failures.map(({ cause, count }) => [cause, count])).toEqual([
+    ['wrong_answer', 2],
+    ['check polite', 1],
+  ])
+  expect(await runtime.list()).toEqual([])
+})
+
+test("the app's grade decides, and a changed one reuses no score", async () => {
+  const runtime = await openRuntime()
+  const tasks = [{ input: 'ab' }, { input: 'abcd' }]
+  const graded = (grade) => runtime.eval(addingApp({ model: echo(), grade }), tasks)
+  expect(await graded(({ content }) => content.length / 4)).toMatchObject({ passed: 1, meanScore: 0.75 })
+  expect(await graded(() => true)).toMatchObject({ passed: 2, reused: 0 })
+  expect(await graded(() => JSON.parse(''))).toMatchObject({ passed: 0, errors: 2 })
+  await expect(graded(() => 7)).rejects.toMatchObject({ code: 'invalid_score' })
+})
+
+test('an eval that could fail nothing is refused before it spends', async () => {
+  const runtime = await openRuntime()
+  const model = echo()
+  await expect(runtime.eval(addingApp({ model }), [{ input: 'a' }])).rejects.toMatchObject({
+    code: 'no_grader',
+  })
+  expect(model.requests).toEqual([])
+})
+
+test('an outage is no failure, and the same eval again pays only for what is missing', async () => {
+  let down = true
+  const { runtime, server } = await overHttp((request) =>
+    down && firstText(request).startsWith('Add 3 ') ? { status: 503 } : adder(request),
+  )
+  const first = await runtime.eval(addingApp(), sums(10))
+  expect(first).toMatchObject({ errors: 1, passRate: first.passed / 9 })
+  down = false
+  expect(await runtime.eval(addingApp(), sums(10))).toMatchObject({ errors: 0, reused: 9 })
+  expect(server.requests).toHaveLength(11)
+  expect(await runtime.eval(addingApp(), sums(10), { seed: 1 })).toMatchObject({ reused: 0 })
+})
+
+test('an eval gives up on a model that is down', async () => {
+  const { runtime, server } = await overHttp(() => ({ status: 401 }))
+  const result = await runtime.eval(addingApp(), sums(500))
+  expect(result).toMatchObject({ errors: 500, inconclusive: expect.stringContaining('in a row') })
+  expect(server.requests.length).toBeLessThan(20)
+})
+
+test('a rollout reads and simulates, and touches nothing else of the app', async () => {
+  const touched = []
+  const touch = (name) => () => {
+    touched.push(name)
+    return name
+  }
+  const model = scriptedModel([call('look'), call('pay'), call('ask_human', { question: 'Sure?' }), 'done'])
+  const app = addingApp({
+    model,
+    roles: { main: { instructions: '', tools: ['look', 'pay'], askHuman: { simulate: () => 'Sure.' } } },
+    tools: {
+      look: tool({ effect: 'read', artifact: true, run: touch('look') }),
+      pay: tool({ approval: true, run: touch('pay'), simulate: touch('simulated') }),
+    },
+    adopt: { run: touch('adopt') },
+    services: {
+      candidates: { put: touch('put'), get: touch('get'), adopt: touch('adopt') },
+      artifacts: { put: touch('put'), get: touch('get') },
+      projector: { cursor: touch('cursor'), project: touch('project') },
+    },
+  })
+  const runtime = await openRuntime()
+  expect(await runtime.eval(app, [{ input: 'Go', expected: 'DONE' }])).toMatchObject({ passed: 1 })
+  expect(touched).toEqual(['look', 'simulated'])
+  expect(JSON.stringify(model.requests)).toContain('Sure.')
+  expect(JSON.stringify(model.requests)).not.toContain('DONE')
+})
+
+test.each([
+  ['a write', {}],
+  ['an idempotent call', { effect: 'idempotent' }],
+  ['a read that needs approval', { effect: 'read', approval: () => true }],
+])('%s with no simulate is named at once, and never run or scored', async (_, declared) => {
+  let runs = 0
+  const app = addingApp({
+    model: scriptedModel([call('pay'), 'done']),
+    roles: { main: { instructions: '', tools: ['pay'] } },
+    tools: { pay: tool({ ...declared, run: () => runs++ }) },
+  })
+  const runtime = await openRuntime()
+  const progress = []
+  const result = await runtime.eval(app, sums(1), { onProgress: (update) => progress.push(update) })
+  expect(progress[0]).toMatchObject({ done: 0, unsimulated: ['pay'] })
+  expect(result).toMatchObject({ passed: 0, errors: 1, inconclusive: expect.stringContaining('"pay"') })
+
+  const [{ id }] = await runtime.list({ rollout: true })
+  await runtime.resume(id, { limits: { steps: 50 } })
+  await runtime.resume((await runtime.fork(id, { at: 4 })).id)
+  await expect(runtime.migrate(id)).rejects.toMatchObject({ code: 'migration_refused' })
+  expect(runs).toBe(0)
+})
