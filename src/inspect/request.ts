@@ -1,0 +1,87 @@
+import { PawlError } from '../core/errors.ts'
+import { fold } from '../core/fold.ts'
+import { planFor } from '../core/plan.ts'
+import type { Entry, RecordOf } from '../core/records.ts'
+import { candidateIn, traceIn } from '../core/state.ts'
+import { eventOf, type RunEvent } from '../events/run-event.ts'
+import type { ModelRequest } from '../models/types.ts'
+import { requestFor } from '../runner/request.ts'
+import { findRun, type Host } from '../runtime/host.ts'
+import { judgeRequest } from '../validation/judge.ts'
+import { subjectFor } from '../validation/validator.ts'
+import { bodyOf } from './bodies.ts'
+import { traceFinder } from './traces.ts'
+
+export interface SentRequest extends ModelRequest {
+  /** The step that holds the reply. */
+  seq: number
+  model?: string
+}
+
+export interface StepDetail {
+  event: RunEvent
+  /** The model request that led to the step. It is rebuilt from the journal, by the code that sent it. */
+  request?: SentRequest
+}
+
+type Reply = Entry<RecordOf<'model.replied' | 'model.discarded'>>
+
+const isReply = (entry: Entry): entry is Reply =>
+  entry.type === 'model.replied' || entry.type === 'model.discarded'
+
+export async function stepOf(host: Host, id: string, seq: number): Promise<StepDetail> {
+  const entries = await host.store.read((await findRun(host, id)).key)
+  const [first, entry] = [entries[0], entries[seq - 1]]
+  if (!entry) throw new PawlError('step_not_found', `Run ${id} has steps 1 to ${entries.length}, not ${seq}.`)
+  const request =
+    entry.type === 'judge.replied' ? await judgesRequest(host, entries, entry) : agentsRequest(entries, entry)
+  return { event: eventOf(id, first?.type === 'run.created' ? first.nonce : '', entry), request }
+}
+
+function agentsRequest(entries: Entry[], step: Entry): SentRequest | undefined {
+  const reply = step.type === 'turn.started' ? undefined : replyBehind(entries, step)
+  if (!reply) return undefined
+  // Other traces wrote while the model was thinking. The request was made before that, when this one last moved.
+  const traceOf = traceFinder(entries)
+  const moved = (entry: Entry) =>
+    entry.type === 'run.claimed' ||
+    traceOf(entry) === reply.trace ||
+    (entry.type === 'review.decided' && entry.child === reply.trace) ||
+    (entry.type === 'task.delegated' && entry.children.some((child) => child.trace === reply.trace))
+  const state = fold(entries.slice(0, entries.slice(0, reply.seq - 1).findLast(moved)?.seq))
+  const trace = traceIn(state, reply.trace)
+  const model = state.snapshot.models[`role:${trace.role}`]?.name
+  return { seq: reply.seq, model, ...requestFor(state, trace) }
+}
+
+/** The step itself if it is a reply, and otherwise the last reply of its trace that was then in force. */
+function replyBehind(entries: Entry[], step: Entry): Reply | undefined {
+  const trace = traceFinder(entries)(step)
+  let last: Reply | undefined
+  fold(entries.slice(0, step.seq), (_, entry) => {
+    if (isReply(entry) && entry.trace === trace) last = entry
+  })
+  return last
+}
+
+/** Only the verdict that follows says which candidate was judged, so until then there is nothing to show. */
+async function judgesRequest(host: Host, entries: Entry[], reply: Entry<RecordOf<'judge.replied'>>) {
+  const next = entries
+    .slice(reply.seq)
+    .find((it) => it.type === 'run.rewound' || (it.type.endsWith('.validated') && isOf(it, reply.trace)))
+  const state = fold(entries.slice(0, reply.seq))
+  const trace = traceIn(state, reply.trace)
+  const rule = planFor(state.snapshot.declaration, trace).judged.find((it) => it.rule_id === reply.rule_id)
+  if (next?.type !== 'candidate.validated' || !rule || !trace.report) return undefined
+
+  const { ref } = candidateIn(state, next.validation.candidate)
+  const content = await bodyOf(host, state, ref)
+  const subject = await subjectFor({ trace, report: trace.report, ref }, rule.scope, content, (cited) =>
+    bodyOf(host, state, cited),
+  )
+  const { models } = state.snapshot
+  const model = (models[`rule:${rule.rule_id}`] ?? models[`role:${trace.role}`])?.name
+  return { seq: reply.seq, model, ...judgeRequest(trace, rule, subject) }
+}
+
+const isOf = (entry: Entry, trace: string) => 'trace' in entry && entry.trace === trace
