@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { parseArgs } from 'node:util'
 import { median } from './report.ts'
 
 export interface Trial {
@@ -29,7 +30,10 @@ function runOnce({ program, size, variant = '' }: Trial): Cost {
 }
 
 /** Each trial's median cost, in fresh processes. The trials take turns, so that load falls on all alike. */
-export function runTrials<T extends Trial>(trials: T[], rounds: number): (T & Cost)[] {
+export function runTrials<T extends Trial>(trials: T[]): (T & Cost)[] {
+  const { values } = parseArgs({ options: { rounds: { type: 'string', default: '5' } }, strict: false })
+  const rounds = Number(values.rounds)
+  console.log(`Medians of ${rounds} fresh processes.`)
   const costs = Array.from({ length: rounds }, () => trials.map(runOnce))
   return trials.map((trial, index) => {
     const of = (key: keyof Cost) => median(costs.map((round) => (round[index] as Cost)[key]))

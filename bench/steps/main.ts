@@ -1,9 +1,7 @@
 /** Usage: npm run bench -- steps [--rounds N]. Exits 1 if a target is missed. */
-import { parseArgs } from 'node:util'
 import { type Target, table, targets } from '../report.ts'
 import { type Cost, runTrials } from '../trials.ts'
 
-const { values } = parseArgs({ options: { rounds: { type: 'string', default: '5' } } })
 const SIZES = [100, 1000]
 const LONG = [...SIZES, 10_000]
 const [READ, WRITE, LANGGRAPH, AI_SDK] = ['Pawl, read tool', 'Pawl, write tool', 'LangGraph, delta', 'AI SDK']
@@ -21,8 +19,8 @@ const trials = LONG.flatMap((size) =>
     .map(({ name, file, variant }) => ({ name, variant, size, program: new URL(file, import.meta.url) })),
 )
 
-console.log(`A scripted model and a tool that returns 1 KB. Medians of ${values.rounds} fresh processes.`)
-const results = runTrials(trials, Number(values.rounds))
+console.log('A scripted model, and a tool that returns 1 KB.')
+const results = runTrials(trials)
 const cost = (name: string, size: number) =>
   results.find((result) => result.name === name && result.size === size) as Cost
 const ratio = (ours: string, theirs: string, size: number) => cost(ours, size).cpu / cost(theirs, size).cpu
