@@ -16,8 +16,8 @@ const prepared = new WeakMap<Connection, Map<string, string>>()
  */
 export async function runBatch(pool: Pool, statements: Statement[]): Promise<void> {
   const batch = {
-    /** Set by the pool. */
-    callback(_error?: Error) {},
+    /** pg sets it, if it is absent. */
+    callback: undefined as ((error?: Error) => void) | undefined,
 
     submit(connection: Connection) {
       const names = prepared.get(connection) ?? new Map<string, string>()
@@ -38,8 +38,8 @@ export async function runBatch(pool: Pool, statements: Statement[]): Promise<voi
     },
 
     handleCommandComplete() {},
-    handleError: (error: Error) => batch.callback(error),
-    handleReadyForQuery: () => batch.callback(),
+    handleError: (error: Error) => batch.callback?.(error),
+    handleReadyForQuery: () => batch.callback?.(),
   }
   await pool.query(batch as Submittable)
 }
