@@ -1,6 +1,6 @@
 import { failureOf } from '../core/errors.ts'
 import type { RunStatus } from '../core/lifecycle.ts'
-import type { Screen } from './screen.ts'
+import { type Screen, screenOf } from './screen.ts'
 import { escapeUnsafe, type Line, splitLines } from './text.ts'
 import { failureLines } from './views/failure.ts'
 
@@ -17,10 +17,12 @@ export interface Answer {
   exit?: number
 }
 
-export interface Screens {
+export interface Output {
   json: boolean
   out: Screen
   err: Screen
+  /** Says an answer, and makes its exit code the process's. Of several, only the first gives JSON. */
+  deliver(answer: Answer): void
 }
 
 export const EXIT_BY_STATUS: Record<RunStatus, number> = {
@@ -39,17 +41,33 @@ const WRONG_CALL = /^(invalid_.*|.*_unreadable|too_large|too_deep|no_model|unkno
 
 export function refusal(thrown: unknown): Answer {
   const error = failureOf(thrown)
-  return { json: { error }, notes: failureLines(error), exit: WRONG_CALL.test(error.code) ? 2 : 1 }
+  const exit = error.code === 'stopped' ? EXIT_BY_STATUS.stopped : WRONG_CALL.test(error.code) ? 2 : 1
+  return { json: { error }, notes: failureLines(error), exit }
 }
 
 export const jsonLine = (value: unknown) => `${escapeUnsafe(JSON.stringify(value))}\n`
 
-export function deliver({ json, out, err }: Screens, answer: Answer): void {
-  const { text, lines = [], notes = [] } = answer
-  err.status()
-  if (json) out.write(answer.json === undefined ? '' : jsonLine(answer.json))
-  else if (text === undefined) out.print(...lines)
-  else if (out.isTerminal) out.print(...splitLines(text.trimEnd()).map((line) => [line]))
-  else out.write(text.endsWith('\n') ? text : `${text}\n`)
-  err.print(...notes)
+/** Takes standard output for answers alone. From here on, what an app prints goes to standard error. */
+export function outputOf(host: NodeJS.Process, json: boolean): Output {
+  const out = screenOf(host.stdout, host.env)
+  const err = screenOf(host.stderr, host.env)
+  const writeError = host.stderr.write.bind(host.stderr)
+  host.stdout.write = host.stderr.write = (...written) => {
+    err.status()
+    return Reflect.apply(writeError, undefined, written)
+  }
+
+  let answered = false
+  function deliver({ json: value, text, lines = [], notes = [], exit = 0 }: Answer): void {
+    err.status()
+    if (json) out.write(answered || value === undefined ? '' : jsonLine(value))
+    else if (text === undefined) out.print(...lines)
+    else if (out.isTerminal) out.print(...splitLines(text.trimEnd()).map((line) => [line]))
+    else out.write(text.endsWith('\n') ? text : `${text}\n`)
+    err.print(...notes)
+    answered = true
+    host.exitCode = exit
+  }
+
+  return { json, out, err, deliver }
 }

@@ -1,5 +1,6 @@
-import { type Command, InvalidArgumentError, Option } from 'commander'
+import { type Command, Option } from 'commander'
 import { EXIT_BY_STATUS } from './answer.ts'
+import { decimal, each, limit, share, whole } from './flags.ts'
 
 /** Makes a command's handler from the function `name` of a module that is not yet loaded. */
 export type Action = <Verbs>(
@@ -10,6 +11,9 @@ export type Action = <Verbs>(
 const running = () => import('./verbs/run.ts')
 const deciding = () => import('./verbs/decide.ts')
 const looking = () => import('./verbs/look.ts')
+const measuring = () => import('./verbs/measure.ts')
+const revising = () => import('./verbs/harness.ts')
+const hosting = () => import('./verbs/host.ts')
 const managing = () => import('./verbs/manage.ts')
 
 const APP = 'a .ts, .js, .mjs, .yaml or .json file'
@@ -21,6 +25,10 @@ export function declareCommands(program: Command, action: Action): void {
   declareDeciding(program.commandsGroup('Decide:'), action)
   declareLooking(program.commandsGroup('Look:'), action)
   declareManaging(program.commandsGroup('Manage:'), action)
+  declareMeasuring(program.commandsGroup('Improve:'), action)
+  declareHarness(program.command('harness').description("Manage revisions of an app's harness"), action)
+  declareHosting(program.commandsGroup('Host:'), action)
+  program.commandsGroup('Help:').helpCommand('help [command]', "Show a command's flags")
 }
 
 function declareStarting(program: Command, action: Action): void {
@@ -65,7 +73,7 @@ function declareDeciding(program: Command, action: Action): void {
     program
       .command(`${verb} <run> <pending>`)
       .description(description)
-      .option('--by <name>', 'who decided (default: the user of this process)')
+      .addOption(byOption())
       .action(action(deciding, verb))
 
   decision('approve', 'Allow a call').option(
@@ -129,15 +137,71 @@ function declareManaging(program: Command, action: Action): void {
   program.command('delete <run>').description('Remove a run').action(action(managing, 'deleteRun'))
 }
 
+function declareMeasuring(program: Command, action: Action): void {
+  const trial = (verb: string, description: string) =>
+    program
+      .command(verb)
+      .description(description)
+      .argument('<app>', APP)
+      .requiredOption('--tasks <file>', 'JSONL, JSON or CSV')
+      .option('--input-column <name>', "the column with each task's input (default: input)")
+      .option('--expected-column <name>', 'the column with its expected answer (default: expected)')
+      .option('--concurrency <n>', 'rollouts at once (default: 4)', whole(1))
+      .option('--seed <n>', 'another seed draws every rollout anew (default: 0)', whole(0))
+      .option('--detach', 'queue the rollouts for workers, and wait for them')
+
+  trial('eval', 'Measure an app on a file of tasks')
+    .option('--min-pass-rate <share>', 'exit 1 unless this share of all tasks passes', share)
+    .action(action(measuring, 'evaluate'))
+  trial('improve', 'Propose edits, and certify one on unseen tasks')
+    .option('--edits <file>', 'race these instead: a JSON array of { component, operation, content }')
+    .option('--proposer-model <name>', "the model that proposes (default: the app's)")
+    .option('--proposals <n>', 'edits to propose in a round (default: 4)', whole(1))
+    .option('--rounds <n>', 'rounds, each on top of the last winner (default: 1)', whole(1))
+    .option('--sample <n>', 'visible tasks to run in search of failures (default: 40)', whole(1))
+    .option('--failed-runs', "also show the proposer the tasks of the app's failed runs")
+    .option('--budget <n>', 'the most rollouts to spend (default: four times the estimate)', whole(0))
+    .option('--gain <share>', 'the gain in mean score that is worth finding (default: 0.2)', share)
+    .option('--alpha <share>', 'the most chance of accepting a useless edit (default: 0.05)', share)
+    .option('--token-guard <share>', 'by how much a winner may spend more tokens (default: 0.25)', decimal)
+    .option('--reuse-tasks', 'race on spent tasks too, which gives up that bound')
+    .action(action(measuring, 'improve'))
+}
+
+function declareHarness(harness: Command, action: Action): void {
+  const verb = (usage: string, description: string, name: keyof Awaited<ReturnType<typeof revising>>) =>
+    harness.command(usage).description(description).action(action(revising, name))
+
+  verb('status <app>', 'List the revisions in force, and those certified', 'status')
+  verb('diff <app> <rev>', 'Show what a revision changes', 'diff')
+  verb('apply <app> <rev>', 'Put a certified revision in force', 'apply').addOption(byOption())
+  verb('rollback <app>', 'Undo the last apply', 'rollback').addOption(byOption())
+  verb(
+    'export <app> [rev]',
+    'Print a revision with its report (default: the one in force)',
+    'exportHarness',
+  ).option('--out <file>', 'write it to a new file')
+  verb('import <app> <file>', 'Verify and store an exported revision', 'importHarness')
+}
+
+function declareHosting(program: Command, action: Action): void {
+  const host = (usage: string, description: string) =>
+    program
+      .command(usage)
+      .description(description)
+      .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+      .option('--concurrency <n>', 'how many runs may be under way at once', whole(1))
+
+  host('serve [app...]', 'Serve the HTTP API and the inspector')
+    .option('--port <n>', '0 picks a free one (default: 7295)', whole(0))
+    .option('--origin <url>', "a further address by which people reach it, such as a proxy's", each)
+    .option('--queue-only', 'run nothing here, and leave runs to workers')
+    .action(action(hosting, 'serve'))
+  host('worker <app...>', 'Take runs from a shared PostgreSQL store')
+    .option('--port <n>', 'serve /health and /metrics there', whole(0))
+    .action(action(hosting, 'worker'))
+}
+
 const appOption = () => new Option('--app <file>', 'the app, in place of the file that the run remembers')
 
-const whole = (least: number) => (value: string) => {
-  if (/^\d{1,15}$/.test(value) && Number(value) >= least) return Number(value)
-  throw new InvalidArgumentError(`Expected a whole number, ${least} or more.`)
-}
-
-function limit(value: string, earlier: Record<string, number> = {}): Record<string, number> {
-  const [, name, amount] = /^(\w+)=(\d*\.?\d+(?:e\d+)?)$/.exec(value) ?? []
-  if (!name) throw new InvalidArgumentError('Expected a name and a number, such as steps=400.')
-  return { ...earlier, [name]: Number(amount) }
-}
+const byOption = () => new Option('--by <name>', 'who decided (default: the user of this process)')

@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs'
+import { readFile } from 'node:fs/promises'
 import { messageOf, PawlError } from '../core/errors.ts'
 import { checkSize, type Json, parseJson } from '../core/json.ts'
 
@@ -22,6 +23,14 @@ export async function readArgument(argument: string): Promise<string> {
       cause,
       hint: missing ? 'To give text that starts with @, pass - and write it to standard input.' : undefined,
     })
+  }
+}
+
+export async function readJsonFile(file: string): Promise<Json> {
+  try {
+    return parseJson(decode(await readFile(file)))
+  } catch (cause) {
+    throw new PawlError('input_unreadable', `${file}: ${messageOf(cause)}`, { cause })
   }
 }
 

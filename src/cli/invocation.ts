@@ -3,8 +3,8 @@ import { dirname } from 'node:path'
 import type { Application } from '../application/definition.ts'
 import { PawlError } from '../core/errors.ts'
 import { ApplicationRuntime } from '../runtime/runtime.ts'
-import { DEFAULT_STORE } from '../store/open.ts'
-import type { Screens } from './answer.ts'
+import { DEFAULT_STORE, isPostgres } from '../store/open.ts'
+import type { Output } from './answer.ts'
 import { loadEnv } from './env.ts'
 
 export interface CommonFlags {
@@ -17,7 +17,7 @@ export interface CommonFlags {
 export type Spell = (...words: string[]) => string
 
 /** One call of `pawl`: where it writes, and the runtime that its flags and environment describe. */
-export interface Invocation extends Screens {
+export interface Invocation extends Output {
   env: NodeJS.ProcessEnv
   /** Only what the flags say. The environment's model is a default for new runs, and moves no stored one. */
   explicit: Omit<CommonFlags, 'store'>
@@ -32,7 +32,7 @@ export interface Invocation extends Screens {
   close(): Promise<void>
 }
 
-export function invocationOf(screens: Screens, flags: CommonFlags, env: NodeJS.ProcessEnv): Invocation {
+export function invocationOf(output: Output, flags: CommonFlags, env: NodeJS.ProcessEnv): Invocation {
   loadEnv('.', env)
   const usualStore = env.PAWL_STORE || DEFAULT_STORE
   let runtime: ApplicationRuntime | undefined
@@ -42,7 +42,7 @@ export function invocationOf(screens: Screens, flags: CommonFlags, env: NodeJS.P
     model: flags.model ?? (env.PAWL_MODEL || undefined),
     baseUrl: flags.baseUrl ?? (env.PAWL_BASE_URL || undefined),
   })
-  const hasStore = () => isUrl(settings().store) || existsSync(settings().store)
+  const hasStore = () => settings().store.includes('://') || existsSync(settings().store)
 
   async function loadApp(file: string) {
     loadEnv(dirname(file), env)
@@ -50,12 +50,12 @@ export function invocationOf(screens: Screens, flags: CommonFlags, env: NodeJS.P
   }
 
   async function open(applications?: Application[]) {
-    runtime = await ApplicationRuntime.open({ ...settings(), applications, env, loadAppFiles: true })
+    runtime = await ApplicationRuntime.open({ ...settings(), applications, env, loadAppFiles: loadApp })
     return runtime
   }
 
   return {
-    ...screens,
+    ...output,
     env,
     explicit: { model: flags.model, baseUrl: flags.baseUrl },
     settings,
@@ -68,17 +68,13 @@ export function invocationOf(screens: Screens, flags: CommonFlags, env: NodeJS.P
     },
     spell(...words) {
       const { store } = settings()
-      const where = store === usualStore ? [] : ['--store', withoutSecrets(store)]
+      // A URL may hold a password.
+      const where = store === usualStore ? [] : ['--store', isPostgres(store) ? 'URL' : store]
       return ['pawl', ...words, ...where].map(shellWord).join(' ')
     },
     close: async () => runtime?.close(),
   }
 }
 
-const isUrl = (store: string) => store.includes('://')
-
-export const withoutSecrets = (location: string) =>
-  isUrl(location) ? location.replace(/(:\/\/[^:/@]*):.*@/, '$1@').replace(/\?.*/, '') : location
-
-export const shellWord = (word: string) =>
+const shellWord = (word: string) =>
   /^[\w./:@+=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`

@@ -1,32 +1,22 @@
 import { Command, CommanderError } from 'commander'
 import { PawlError } from '../core/errors.ts'
-import { type Answer, refusal, type Screens } from './answer.ts'
+import { type Answer, type Output, refusal } from './answer.ts'
 import { type Action, declareCommands } from './commands.ts'
+import { filled } from './flags.ts'
 import { manifest } from './manifest.ts'
 
-/** Parses a command line, and runs the verb that it names. */
-export async function dispatch(args: string[], screens: Screens): Promise<Answer> {
-  const { version } = manifest
-  let answer: Answer = {}
-  let printed = ''
-  const keep = (text: string) => (printed += text)
-
+/** Parses a command line, runs the verb that it names, and delivers its answer. */
+export async function dispatch(args: string[], output: Output): Promise<void> {
+  let help = ''
+  const keep = (text: string) => (help += text)
   const program = new Command('pawl')
     .description('Run AI agents whose work has consequences.')
-    .option('--store <location>', 'a SQLite file or a postgres:// URL (PAWL_STORE; .pawl/pawl.db)', filled)
+    .option('--store <location>', 'a SQLite file or a postgres:// URL (PAWL_STORE)', filled)
     .option('--model <name>', "a model in place of the app's own (PAWL_MODEL)", filled)
-    .option(
-      '--base-url <url>',
-      'an OpenAI-compatible server (PAWL_BASE_URL; its key in PAWL_API_KEY)',
-      filled,
-    )
-    .option('--json', 'print one JSON value on stdout, and all else on stderr')
-    .version(version)
-    .helpCommand(false)
-    .configureHelp({
-      showGlobalOptions: true,
-      subcommandTerm: (command) => `${command.name()} ${command.usage().replace('[options]', '').trim()}`,
-    })
+    .option('--base-url <url>', 'an OpenAI-compatible server (PAWL_BASE_URL)', filled)
+    .option('--json', 'one JSON value on stdout, all else on stderr')
+    .version(manifest.version)
+    .configureHelp({ showGlobalOptions: true, subcommandTerm })
     .configureOutput({ writeOut: keep, writeErr: keep, outputError() {} })
     .exitOverride()
 
@@ -34,42 +24,34 @@ export async function dispatch(args: string[], screens: Screens): Promise<Answer
   const action: Action = (load, name) =>
     async function () {
       const [verbs, { invocationOf }] = await Promise.all([load(), import('./invocation.ts')])
-      const invocation = invocationOf(screens, program.opts(), process.env)
+      const invocation = invocationOf(output, program.opts(), process.env)
       const verb = verbs[name] as (...args: unknown[]) => Promise<Answer>
       try {
-        answer = await verb(invocation, ...this.processedArgs, this.opts())
+        output.deliver(await verb(invocation, ...this.processedArgs, this.opts()))
       } finally {
         await invocation.close()
       }
     }
   declareCommands(program, action)
 
-  try {
-    await program.parseAsync(args, { from: 'user' })
-    return answer
-  } catch (error) {
+  await program.parseAsync(args, { from: 'user' }).catch((error) => {
     if (!(error instanceof CommanderError)) throw error
-    if (error.code === 'commander.version') return { json: { version }, text: version }
-    if (error.exitCode === 0) return { json: { help: printed }, text: printed }
-    return wrongCall(program, error, printed)
-  }
+    output.deliver(answerFor(program, error, help))
+  })
 }
 
-function filled(value: string): string {
-  if (value) return value
-  throw new CommanderError(2, 'commander.invalidArgument', 'It is empty.')
-}
+const subcommandTerm = (command: Command) =>
+  `${command.name()} ${command.usage().replace('[options]', '').trim()}`
 
-function wrongCall(program: Command, { code, message }: CommanderError, help: string): Answer {
+/** Commander ends a call for help or for the version as it ends a wrong one: by throwing. */
+function answerFor(program: Command, { code, exitCode, message }: CommanderError, help: string): Answer {
+  const { version } = manifest
+  if (code === 'commander.version') return { json: { version }, text: version }
+  if (exitCode === 0) return { json: { help }, text: help }
+
   const verb = program.commands.find((command) => command.name() === program.args[0])
   const hint = `See pawl ${verb ? `${verb.name()} ` : ''}--help`
-  const said = code === 'commander.help' ? 'Name a command.' : message.replace(/^error: /, '')
-  const answer = refusal(
-    new PawlError(
-      'invalid_argument',
-      said.replace(/^./, (it) => it.toUpperCase()),
-      { hint },
-    ),
-  )
+  const said = help ? 'Name a command.' : message.replace(/^error: (.)/, (_, first) => first.toUpperCase())
+  const answer = refusal(new PawlError('invalid_argument', said, { hint }))
   return help ? { ...answer, notes: help.split('\n').map((line) => [line]) } : answer
 }

@@ -1,11 +1,12 @@
 import { createInterface } from 'node:readline/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { failureOf, PawlError } from '../core/errors.ts'
+import type { Json } from '../core/json.ts'
 import type { PendingItem } from '../runtime/result.ts'
 import type { ApplicationRuntime } from '../runtime/runtime.ts'
 import { jsonFrom, resultFrom } from './input.ts'
 import type { Screen } from './screen.ts'
-import { escapeUnsafe } from './text.ts'
+import { asEscapes, escapeUnsafe } from './text.ts'
 import { failureLines } from './views/failure.ts'
 import { pendingLines } from './views/result.ts'
 
@@ -27,8 +28,9 @@ const DIALOGUES: Record<PendingItem['kind'], (sitting: Sitting) => Promise<unkno
       no: async () => runtime.deny(run, item.id, { reason: (await ask('Reason (optional):')) || undefined }),
       ...(item.name !== 'adopt' && {
         async edit() {
-          const edited = await ask('Approve with:', escapeUnsafe(JSON.stringify(item.input)))
-          return runtime.approve(run, item.id, { input: jsonFrom('That', edited) })
+          const draft = draftOf(item.input)
+          const edited = await ask('Approve with:', draft)
+          return runtime.approve(run, item.id, edited === draft ? {} : { input: jsonFrom('That', edited) })
         },
       }),
     }),
@@ -47,6 +49,9 @@ const DIALOGUES: Record<PendingItem['kind'], (sitting: Sitting) => Promise<unkno
       no: () => runtime.settle(run, item.id, { done: false }),
     }),
 }
+
+/** A line under edit has no bar at its side, so a run of spaces in it could make its end look like a line of ours. */
+const draftOf = (input: Json) => escapeUnsafe(JSON.stringify(input)).replace(/\s{2,}/g, asEscapes)
 
 /** There is no default: Enter alone decides nothing. */
 async function choose(ask: Ask, question: string, acts: Record<string, () => Promise<unknown>>) {

@@ -1,7 +1,6 @@
-import picocolors from 'picocolors'
-import { type Line, render } from './text.ts'
+import { type Line, render, type Style } from './text.ts'
 
-const ERASE_ROW = '\r\x1b[2K'
+const COLOURS: Record<Style, number> = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 }
 
 /** Standard output or standard error, which may or may not be a terminal. */
 export interface Screen {
@@ -10,8 +9,8 @@ export interface Screen {
   gone: AbortSignal
   columns(): number
   print(...lines: Line[]): void
-  /** Shows one row below all else until the next call. Only a terminal shows it. */
-  status(line?: Line): void
+  /** Shows a few rows below all else, until the next call. Only a terminal shows them. */
+  status(...lines: Line[]): void
   /** Writes text as it is. */
   write(text: string): void
   /** Resolves once the reader has taken all that was written, or has gone. */
@@ -22,10 +21,13 @@ export function screenOf(stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv): Sc
   const write = stream.write.bind(stream)
   const isTerminal = !!stream.isTTY
   const redraws = isTerminal && env.TERM !== 'dumb'
-  const colours = picocolors.createColors(redraws && !env.NO_COLOR)
+  const paint = (style: Style, text: string) =>
+    redraws && !env.NO_COLOR ? `\x1b[${COLOURS[style]}m${text}\x1b[0m` : text
   const columns = () => (isTerminal ? (stream.columns || 80) - 1 : Infinity)
-  const draw = (line: Line) => render(line, columns(), (style, text) => colours[style](text))
-  let status = ''
+  const draw = (line: Line) => render(line, columns(), paint)
+
+  let status: string[] = []
+  const erased = () => status.map(() => '\r\x1b[2K').join('\x1b[A')
 
   const gone = new AbortController()
   stream.on('error', () => gone.abort())
@@ -36,12 +38,13 @@ export function screenOf(stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv): Sc
     columns,
     write,
     print(...lines) {
-      write(`${status && ERASE_ROW}${lines.map((line) => `${draw(line)}\n`).join('')}${status}`)
+      if (lines.length) write(erased() + [...lines.map(draw), status.join('\n')].join('\n'))
     },
-    status(line) {
-      if (!redraws || !(line || status)) return
-      status = line ? draw(line) : ''
-      write(ERASE_ROW + status)
+    status(...lines) {
+      if (!redraws || lines.length + status.length === 0) return
+      const before = erased()
+      status = lines.map(draw)
+      write(before + status.join('\n'))
     },
     flush: () => new Promise((resolve) => write('', () => resolve())),
   }

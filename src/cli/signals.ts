@@ -1,19 +1,29 @@
 import type { Screen } from './screen.ts'
 import { dim } from './text.ts'
 
-/** `npm` and `npx` pass on a signal that we have had already, and that echo is not a second press. */
-const ECHO = 500
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 
-/** Aborted by Ctrl-C, SIGTERM or a closed terminal. A second signal ends the process at once. */
-export function interruption(screen: Screen): AbortSignal {
+/** `npm` and `npx` pass on a signal that we have had already, and that echo is not a second press. */
+const ECHO = 200
+
+/** Aborted by Ctrl-C, SIGTERM or a closed terminal. A second signal calls `insist`, or else ends the process. */
+export function interruption(screen: Screen, insist?: () => void): AbortSignal {
   const controller = new AbortController()
-  const names = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
-  const interrupt = () => {
+
+  function interrupt() {
     if (controller.signal.aborted) return
     controller.abort()
-    if (screen.isTerminal) screen.status([dim('Stopping. Ctrl-C again quits at once.')])
-    setTimeout(() => names.map((name) => process.off(name, interrupt)), ECHO).unref()
+    screen.status([dim('Stopping. Ctrl-C again stops at once.')])
+    setTimeout(awaitSecond, ECHO).unref()
   }
-  for (const name of names) process.on(name, interrupt)
+
+  function awaitSecond() {
+    for (const name of SIGNALS) {
+      if (insist) process.once(name, insist)
+      process.off(name, interrupt)
+    }
+  }
+
+  for (const name of SIGNALS) process.on(name, interrupt)
   return controller.signal
 }

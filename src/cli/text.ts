@@ -43,11 +43,11 @@ export const count = (n: number, noun: string) => `${grouped(n)} ${noun}${n === 
 /** Controls, separators and invisible formatting, but for the two joiners that scripts and emoji need. */
 const UNSAFE = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu
 
-/** Writes unsafe characters as JSON does, so that JSON text keeps its meaning. */
-export function escapeUnsafe(text: string): string {
-  const unit = (it: string) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`
-  return text.replace(UNSAFE, (found) => found.split('').map(unit).join(''))
-}
+/** Spells characters as JSON does, so that JSON text keeps its meaning. */
+export const asEscapes = (text: string) =>
+  text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+
+export const escapeUnsafe = (text: string) => text.replace(UNSAFE, asEscapes)
 
 /** Never too few columns: whatever a terminal may draw wide counts as two. */
 const columnsOf = (character: string) => (/[\0-\u10ff\u2010-\u21ff\u2500-\u259f]/.test(character) ? 1 : 2)

@@ -4,8 +4,11 @@ import { type Failure, failureOf, PawlError } from '../../core/errors.ts'
 import { userMessage } from '../../core/messages.ts'
 import { resolveModel } from '../../models/resolve.ts'
 import type { ModelSource } from '../../models/types.ts'
+import { isPostgres } from '../../store/open.ts'
+import { addressOf } from '../../store/postgres/address.ts'
+import { checkSandbox } from '../../workspace/sandbox.ts'
 import type { Answer } from '../answer.ts'
-import { type Invocation, withoutSecrets } from '../invocation.ts'
+import type { Invocation } from '../invocation.ts'
 import { manifest } from '../manifest.ts'
 import { bold, dim, green, indent, type Line, red } from '../text.ts'
 import { failureLines } from '../views/failure.ts'
@@ -46,6 +49,7 @@ export async function doctor(cli: Invocation, file: string | undefined): Promise
   }
   await examine('store', () => checkStore(cli))
   for (const model of modelsOf(cli, app)) await examine('model', () => checkModel(cli, model))
+  await examine('sandbox', () => checkSandboxFor(app))
 
   const ok = checks.every(({ status }) => status !== 'failed')
   return { json: { ok, checks }, lines: checks.flatMap(findingLines), exit: ok ? 0 : 1 }
@@ -59,7 +63,8 @@ function checkNode(): string {
 
 async function checkStore(cli: Invocation): Promise<string> {
   await (await cli.open()).list({ limit: 1 })
-  return withoutSecrets(cli.settings().store)
+  const { store } = cli.settings()
+  return isPostgres(store) ? addressOf(store).label : store
 }
 
 function modelsOf(cli: Invocation, app: Application | undefined): Set<ModelSource | undefined> {
@@ -78,6 +83,13 @@ async function checkModel({ env, settings }: Invocation, source: ModelSource | u
       : new PawlError('model_unavailable', `${model.name} did not answer in a minute.`)
   })
   return `${model.name} answers`
+}
+
+async function checkSandboxFor(app: Application | undefined) {
+  const { name, ok, problem = '', hint } = await checkSandbox()
+  if (ok) return name
+  if (app?.workspace) throw new PawlError('sandbox_unavailable', problem, { hint })
+  return { skipped: `Only an app with a workspace needs one. ${problem} ${hint ?? ''}` }
 }
 
 const MARKS = { ok: green('✓ '), skipped: dim('· '), failed: red('✗ ') }

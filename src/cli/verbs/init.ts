@@ -15,7 +15,7 @@ export async function init(cli: Invocation, folder: string, { yaml }: { yaml?: b
   try {
     write(folder, files)
   } catch (cause) {
-    throw PawlError.is(cause) ? cause : new PawlError('folder_unwritable', messageOf(cause), { cause })
+    throw PawlError.is(cause) ? cause : new PawlError('write_failed', messageOf(cause), { cause })
   }
 
   const { model, baseUrl } = cli.explicit

@@ -71,6 +71,8 @@ export function recordLines(record: RunRecord): Line[] {
       return [[yellow('↻ '), 'Sent back for repair.']]
     case 'candidate.adopted':
       return record.operation ? [[MARKS.pass, dim(`${record.candidate} `), 'adopted']] : []
+    case 'harness.patched':
+      return [[yellow('↻ '), 'The harness was patched for the rest of this run.']]
     case 'trace.failed':
       return [[MARKS.fail, clipped(record.error.message)]]
     default:

@@ -53,6 +53,7 @@ function linesOf(event: RunEvent | LiveEvent): Line[] {
       [yellow('↻ '), `Trying again in ${Math.ceil(event.wait / 1000)} s. `, clipped(event.message, 'dim')],
     ]
   }
+  if (event.type === 'cycle.warned') return [[yellow('! '), clipped(event.message)]]
   if (event.type !== 'effect.awaited') return []
   const until = new Date(event.until).toLocaleTimeString()
   return [[yellow('… '), `An earlier ${event.name} may still land. Waiting until ${until}.`]]
