@@ -9,6 +9,7 @@ import { mend } from './arguments.ts'
 import { askHuman } from './ask-human.ts'
 import { delegateTask, reviewTask } from './delegation.ts'
 import { forkCandidate, submitCandidate, submitTaskReport } from './drafts.ts'
+import { loadSkill } from './load-skill.ts'
 import { updateTaskProgress } from './progress.ts'
 import type { ProtocolTool } from './protocol-tool.ts'
 import { readArtifactTool } from './read-artifact.ts'
@@ -22,6 +23,7 @@ const TOOLS = [
   submitTaskReport,
   askHuman,
   readArtifactTool,
+  loadSkill,
 ]
 
 /** The errors that are the model's to mend. Any other stops the run. */
