@@ -59,3 +59,4 @@ export type { ListedRun, RunView, TraceView } from './runtime/views.ts'
 /** Reads a JSONL, JSON or CSV file of tasks. Its parsers load on first use. */
 export const readTasks: typeof import('./tasks/read.ts').readTasks = async (...given) =>
   (await import('./tasks/read.ts')).readTasks(...given)
+export { postgresProjector } from './events/postgres-projector.ts'

@@ -2,7 +2,7 @@ import type { Adopted } from '../application/definition.ts'
 import { PawlError } from '../core/errors.ts'
 import type { Json } from '../core/json.ts'
 import { type Candidate, candidateIn, type Trace } from '../core/state.ts'
-import { perform } from '../runner/effects.ts'
+import { isGated, perform } from '../runner/effects.ts'
 import type { Session } from '../runner/session.ts'
 import { readCandidate } from './bodies.ts'
 
@@ -36,7 +36,7 @@ export async function adopt(session: Session, root: Trace, handle: string): Prom
     output: outputOf(candidate, content),
     candidate: candidate.ref,
   })
-  const gated = !decided && !operation.approved && !!(await action?.needsApproval(input))
+  const gated = !decided && !operation.approved && !!action && (await isGated(session, action, input))
   const outcome = decided ?? (action && (await perform(session, operation, action, input, gated)))
   if (!outcome) return
   if (!outcome.ok) {

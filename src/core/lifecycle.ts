@@ -47,7 +47,10 @@ function following(life: Lifecycle, entry: Entry): Lifecycle {
     case 'run.migrated':
       return life.status === 'completed' ? { ...life } : { status: 'stopped' }
     case 'run.copied':
-      return life.status === 'running' ? { status: 'stopped' } : { ...life, owner: undefined }
+      // No worker may pick a copy up unasked.
+      return life.status === 'running' || life.status === 'queued'
+        ? { status: 'stopped' }
+        : { ...life, owner: undefined }
     default:
       return life
   }

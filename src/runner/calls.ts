@@ -1,12 +1,13 @@
 import type { BoundTool } from '../application/actions.ts'
 import { overlayOf } from '../application/overlay.ts'
+import type { Parsed } from '../application/schema.ts'
 import { choices, messageOf } from '../core/errors.ts'
 import { unknownOutcome } from '../core/pending.ts'
 import type { Outcome, RunRecord } from '../core/records.ts'
 import type { Call, Trace } from '../core/state.ts'
 import { collectReports } from '../tools/delegation.ts'
 import { findProtocolTool, useProtocolTool } from '../tools/protocol-tools.ts'
-import { approvalRequest, inDoubt, perform } from './effects.ts'
+import { approvalRequest, inDoubt, isGated, perform } from './effects.ts'
 import { rehearse } from './rehearsal.ts'
 import { toolNamesFor } from './request.ts'
 import { finishCall } from './results.ts'
@@ -70,12 +71,12 @@ async function prepare(session: Session, trace: Trace, call: Call): Promise<Prep
   }
   if (!tool) return refusing(`There is no tool "${call.name}". ${choices(toolNamesFor(state, trace))}`)
 
-  const parsed = await parseInput(tool, call)
+  const parsed = await parseInput(session, tool, call)
   if (!parsed.ok) return refusing(`The arguments are not valid. ${parsed.message}`)
   const kind = tool.declaration.effect === 'read' ? 'read' : 'ordered'
   if (state.snapshot.rollout) return { call, kind, run: () => rehearse(session, call, tool, parsed.value) }
 
-  const gated = !call.approved && (await tool.needsApproval(parsed.value))
+  const gated = !call.approved && (await isGated(session, tool, parsed.value))
   return {
     call,
     kind,
@@ -88,10 +89,8 @@ async function prepare(session: Session, trace: Trace, call: Call): Promise<Prep
 }
 
 /** The tool gets a copy, so that nothing it does to its input can reach the history. */
-async function parseInput(tool: BoundTool, call: Call) {
-  try {
-    return await tool.parse(JSON.parse(JSON.stringify(call.input)))
-  } catch (error) {
-    return { ok: false as const, message: messageOf(error) }
-  }
+function parseInput(session: Session, tool: BoundTool, call: Call): Promise<Parsed> {
+  const refusal = (error: unknown): Parsed => ({ ok: false, message: messageOf(error) })
+  const parse = async () => tool.parse(JSON.parse(JSON.stringify(call.input)))
+  return session.use(`The schema of ${call.name}`, () => parse().catch(refusal))
 }

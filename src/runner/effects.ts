@@ -27,6 +27,13 @@ export function approvalRequest(session: Session, { id }: Operation, { declarati
   return { type: 'pending.opened', operation: id, kind: 'approval', expiresAt }
 }
 
+/** An app's predicate is bounded like the rest of its code, so that it can't hold up a stop. */
+export function isGated(session: Session, action: Action, input: unknown): boolean | Promise<boolean> {
+  const { approval, timeout } = action.declaration
+  if (approval !== 'sometimes') return approval === 'always'
+  return session.use('An approval function', () => action.needsApproval(input), timeout)
+}
+
 /** Whether an operation may have landed already, in a way that doing it again would repeat. */
 export function inDoubt({ intent, inherited }: Operation, { declaration }: Action): boolean {
   return intent?.effect === 'write' || (declaration.effect === 'write' && (!!intent || !!inherited))
@@ -78,14 +85,18 @@ async function act({ session, operation, action, input }: Task): Promise<Attempt
   if (session.state.snapshot.rollout) throw new PawlError('internal_error', 'A rollout reached an effect.')
 
   const { id, name } = operation
+  const { presence } = session.journal.store
+  const leased = effect === 'write' ? await presence.lease?.() : undefined
   const deadline = session.now() + timeout
-  const owner = session.journal.store.presence.self()
+  const owner = presence.self()
   const intent: RunRecord = { type: 'effect.started', operation: id, name, effect, deadline, owner }
   if (!(await session.write(() => (session.halt ? [] : [intent])))) return undefined
-  if (session.signal.aborted || session.now() >= deadline) {
+  // After a silence long enough for a takeover, only the fence can say whether the run is still ours.
+  const lapsed = leased?.() === false
+  if (lapsed || session.signal.aborted || session.now() >= deadline) {
     // We know that it did not begin, and no later owner could.
     if (effect === 'write') await session.append({ type: 'effect.withdrawn', operation: id })
-    if (session.signal.aborted) return undefined
+    if (lapsed || session.signal.aborted) return undefined
     throw new PawlError('timed_out', `The timeout of "${name}" passed before it could begin.`)
   }
 
@@ -110,7 +121,8 @@ function contextOf({ runId, binding }: Session, { id }: Operation, abortable: Ab
 function isLostReply(error: unknown, depth = 0): boolean {
   if (typeof error !== 'object' || !error || depth > 4) return false
   const { name, code, cause } = error as { name?: string; code?: string; cause?: unknown }
-  const lost = /Abort|Timeout|TIMEOUT|ETIMEDOUT|ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET|command_killed/
+  const lost =
+    /Abort|Timeout|TIMEOUT|ETIMEDOUT|ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET|command_killed|reply_lost/
   return lost.test(`${name} ${code}`) || isLostReply(cause, depth + 1)
 }
 

@@ -1,5 +1,6 @@
 import { outputOf } from '../candidates/adoption.ts'
 import { readCandidate } from '../candidates/bodies.ts'
+import { within } from '../core/attempt.ts'
 import { limitFailure } from '../core/budget.ts'
 import { nextStep } from '../core/next-step.ts'
 import { expiredApprovals, unsettledEffects } from '../core/pending.ts'
@@ -9,16 +10,20 @@ import { candidateIn, traceIn } from '../core/state.ts'
 import { drive } from './loop.ts'
 import type { Session } from './session.ts'
 
-/** How often an owner that is writing nothing looks for a stop, a cancel or a decision. */
-const POLL_INTERVAL = 200
 const STOPPED: Halt = { type: 'run.stopped' }
 const LONGEST_TIMER = 2 ** 31 - 1
+
+const despiteHalt: Session['use'] = (service, work) =>
+  within(5000, service, () => work(new AbortController()))
 
 /** Takes a claimed run as far as it can go, and lets go of it. */
 export async function own(session: Session): Promise<void> {
   const { state, journal } = session
   const root = traceIn(state, ROOT)
-  const poll = setInterval(() => journal.refresh().catch(session.stopOn), POLL_INTERVAL)
+  // An owner that is writing nothing must still hear of a stop, a cancel or a decision.
+  const unwatch = journal.store.watch(journal.run.key, (length) => {
+    if (length === undefined || length > state.seq) journal.refresh().catch(session.stopOn)
+  })
   const timer = setTimeout(
     () => session.abort({ type: 'run.failed', error: limitFailure(state, 'time') }),
     Math.min(state.limits.time - state.spent.time, LONGEST_TIMER),
@@ -31,16 +36,18 @@ export async function own(session: Session): Promise<void> {
       released = await session.write(() => release(session, completed ?? undefined))
     }
   } finally {
-    clearInterval(poll)
+    unwatch()
     clearTimeout(timer)
   }
 }
 
+/** Whatever halted the run: to call an adopted result a failure would invite someone to publish it again. */
 async function completion(session: Session): Promise<Halt | undefined> {
   const step = nextStep(session.state, traceIn(session.state, ROOT))
-  if (step.kind !== 'done' || session.signal.aborted) return undefined
+  if (step.kind !== 'done') return undefined
   const candidate = candidateIn(session.state, step.report.selected)
-  return { type: 'run.completed', output: outputOf(candidate, await readCandidate(session, candidate.ref)) }
+  const reader = session.signal.aborted ? { ...session, use: despiteHalt } : session
+  return { type: 'run.completed', output: outputOf(candidate, await readCandidate(reader, candidate.ref)) }
 }
 
 /** Empty if a decision has come in, and the run can move after all. */

@@ -1,7 +1,7 @@
 import type { BoundTool } from '../application/actions.ts'
 import { hashOf } from '../core/hash.ts'
 import type { Call } from '../core/state.ts'
-import { perform } from './effects.ts'
+import { isGated, perform } from './effects.ts'
 import { finishCall } from './results.ts'
 import type { Session } from './session.ts'
 
@@ -26,7 +26,7 @@ export async function rehearse(
     return session.append({ ...recorded.receipt, type: 'tool.finished', operation: call.id, replayed: index })
   }
 
-  const harmless = tool.declaration.effect === 'read' && !(await tool.needsApproval(input))
+  const harmless = tool.declaration.effect === 'read' && !(await isGated(session, tool, input))
   const run = tool.simulate ?? (harmless && tool.run)
   if (!run) {
     const error = { code: 'tool_unavailable', message: call.name }

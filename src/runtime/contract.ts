@@ -28,6 +28,8 @@ function parse<T>(what: string, shape: z.ZodType<T>, value: unknown): T {
 export function contractOf(task: Task, redact: (text: string) => string): TaskContract {
   checkNesting(task)
   const contract = parse('task', contractShape, typeof task === 'string' ? { objective: task } : task)
+  // zod's copy would drop a key named __proto__.
+  if (contract.inputs) Object.assign(contract, { inputs: (task as TaskContract).inputs })
   checkSize('task', Buffer.byteLength(typeof task === 'string' ? task : JSON.stringify(contract)))
   return JSON.parse(redact(JSON.stringify(contract)))
 }

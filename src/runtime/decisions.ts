@@ -103,8 +103,11 @@ async function interrupt(
   await journal.refresh()
 
   const claim = journal.state.life.owner?.claim
-  for (let polls = 0; polls < RELEASE_POLLS && journal.state.life.owner?.claim === claim; polls++) {
-    if (!(await isOwned())) break
+  for (let polls = 0; claim && polls < RELEASE_POLLS && journal.state.life.owner?.claim === claim; polls++) {
+    if (!(await isOwned())) {
+      await journal.write((state) => (state.life.owner?.claim === claim ? recordsFor(state, false) : []))
+      break
+    }
     await sleep(RELEASE_POLL_INTERVAL)
     await journal.refresh()
   }

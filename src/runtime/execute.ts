@@ -27,7 +27,8 @@ export async function execute(
   stopped: AbortSignal,
 ): Promise<void> {
   const { now, newId, onFaultPoint, claims } = host
-  const redact = redactorFor(host, binding)
+  const redactors = [redactorFor(host, binding), ...[...models.values()].flatMap((it) => it.redact ?? [])]
+  const redact = (text: string) => redactors.reduce((hidden, next) => next(hidden), text)
   const emit =
     onEvent &&
     ((event: RunEvent | LiveEvent) => {

@@ -2,6 +2,7 @@ import type { Binding } from '../application/bind.ts'
 import type { ModelRef, RunConfigSnapshot } from '../core/declaration.ts'
 import { PawlError } from '../core/errors.ts'
 import { modelName, resolveModel } from '../models/resolve.ts'
+import { redactorFor } from '../models/secrets.ts'
 import type { Model, ModelSource } from '../models/types.ts'
 import type { Host } from './host.ts'
 
@@ -10,6 +11,9 @@ export interface ModelOptions {
   model?: ModelSource
   baseUrl?: string
 }
+
+/** `redact` hides the keys that a model object holds. */
+export type ConnectedModel = Model & { redact?(text: string): string }
 
 type Refs = RunConfigSnapshot['models']
 
@@ -68,8 +72,8 @@ export async function connectModels(
   refs: Refs,
   sources: Map<string, ModelSource>,
   baseUrl: string | undefined,
-): Promise<Map<string, Model>> {
-  const models = new Map<string, Model>()
+): Promise<Map<string, ConnectedModel>> {
+  const models = new Map<string, ConnectedModel>()
   for (const [key, source] of sources) {
     const onEndpoint = refs[key]?.via === 'endpoint'
     if (onEndpoint && !baseUrl) {
@@ -77,10 +81,11 @@ export async function connectModels(
         hint: 'Give its address with --base-url.',
       })
     }
-    models.set(
-      key,
-      await resolveModel(source, { baseUrl: onEndpoint ? baseUrl : undefined, env, retry, now }),
-    )
+    const model = await resolveModel(source, { baseUrl: onEndpoint ? baseUrl : undefined, env, retry, now })
+    models.set(key, {
+      ...model,
+      redact: typeof source === 'object' ? await redactorFor(source, {}) : undefined,
+    })
   }
   return models
 }

@@ -3,12 +3,11 @@ import type { Application } from '../application/definition.ts'
 import { differences, verifySnapshot } from '../application/snapshot.ts'
 import type { RunConfigSnapshot } from '../core/declaration.ts'
 import { type Failure, PawlError } from '../core/errors.ts'
-import type { Model } from '../models/types.ts'
 import type { Journal } from '../store/journal.ts'
 import type { RunNotes } from '../store/store.ts'
 import { appChanged, appMissing } from './blocked.ts'
 import type { Host } from './host.ts'
-import { connectModels, findModels, type ModelOptions } from './models.ts'
+import { type ConnectedModel, connectModels, findModels, type ModelOptions } from './models.ts'
 
 export interface RestoreOptions extends ModelOptions {
   /** The app to go on with. By default, the registered one that the run was started with. */
@@ -18,7 +17,7 @@ export interface RestoreOptions extends ModelOptions {
 /** All that a run needs beside its journal. */
 export interface Equipment {
   binding: Binding
-  models: Map<string, Model>
+  models: Map<string, ConnectedModel>
   baseUrl?: string
 }
 

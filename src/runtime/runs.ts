@@ -6,7 +6,7 @@ import { PawlError } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
 import { hasEnded } from '../core/lifecycle.ts'
 import { nextStep } from '../core/next-step.ts'
-import { expiredApprovals } from '../core/pending.ts'
+import { expiredApprovals, unsettledEffects } from '../core/pending.ts'
 import { PROTOCOL_REVISION, ROOT, type TaskContract } from '../core/protocol.ts'
 import { type RunRecord, stamp } from '../core/records.ts'
 import { type RunState, traceIn } from '../core/state.ts'
@@ -151,11 +151,14 @@ async function proceed(
     verifySnapshot(state)
     const turn = newTurn(state)
     const retrying = state.life.status === 'failed' && limits.length > 0
+    const owner = state.life.owner?.id
+    const owned = () =>
+      options.detach ? host.claims.isOwned(id, owner) : host.claims.isOwnedElsewhere(owner)
+    // Its owner may have died before it could tell of the effects that the cancel cut short.
+    if (state.life.status === 'cancelled') return (await owned()) ? [] : unsettledEffects(state)
     if (turn.length === 0 && hasEnded(state.life) && !retrying) return []
     if (options.unattended && (state.life.status === 'stopped' || state.life.stopping)) return []
-    const owner = state.life.owner?.id
-    const owned = options.detach ? host.claims.isOwned(id, owner) : host.claims.isOwnedElsewhere(owner)
-    if (await owned) return []
+    if (await owned()) return []
 
     restored = await restore(host, journal, options)
     if ('blocked' in restored || (limits.length === 0 && stillWaiting(state, host.now()))) return []

@@ -12,6 +12,7 @@ import type { ImproveOptions, ImproveResult } from '../harness/improve.ts'
 import type { Task as GradedTask } from '../improve/task.ts'
 import type { Session } from '../runner/session.ts'
 import { DEFAULT_STORE, openStore } from '../store/open.ts'
+import type { Store } from '../store/store.ts'
 import { Background } from './background.ts'
 import { Claims } from './claims.ts'
 import type { Task } from './contract.ts'
@@ -25,8 +26,8 @@ import type { ResumeOptions, RunOptions, SendOptions } from './runs.ts'
 import { type ListedRun, listRuns, type RunFilter, type RunView, viewOf } from './views.ts'
 
 export interface RuntimeOptions extends Partial<HostOptions> {
-  /** A SQLite file. */
-  store?: string
+  /** A SQLite file, or a postgres:// URL. */
+  store?: string | Store
   applications?: readonly Application[]
 }
 
@@ -62,7 +63,7 @@ export class ApplicationRuntime {
     const registry = new ApplicationRegistry()
     for (const app of applications) await registry.register(app)
     if (applications.length) await runs()
-    const store = await openStore(location)
+    const store = typeof location === 'string' ? await openStore(location) : location
     const parts = { store, registry, claims: new Claims(store.presence), background: new Background() }
     const host: Host = {
       ...given,
