@@ -76,7 +76,9 @@ function standingsOf({ rule, standings }: Race) {
   }))
 }
 
-function reasonFor(halt: Halt, race: Race, { preregistration, unavailableTool }: Evidence) {
+type Reason = 'certified' | 'no_gain' | 'token_guard' | 'out_of_tasks' | 'out_of_budget' | 'tool_unavailable'
+
+function reasonFor(halt: Halt, race: Race, { preregistration, unavailableTool }: Evidence): Reason {
   if (halt.verdict === 'accept') return 'certified'
   if (unavailableTool !== null) return 'tool_unavailable'
   if (race.standings.some(({ retired }) => retired)) return 'token_guard'

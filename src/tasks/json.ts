@@ -1,0 +1,49 @@
+import { messageOf } from '../core/errors.ts'
+import { type Json, type JsonObject, parseJson } from '../core/json.ts'
+import { checkRowCount, columnKey, type Entry, invalid } from './entry.ts'
+
+/** One task a line, an array of tasks, or an object that holds such an array, whatever the file is named. */
+export function jsonEntries(text: string, inputNames: readonly string[]): Entry[] {
+  // In one JSON document, an object opens a line only after a comma, a colon or a bracket.
+  if (/[^,:[\s][ \t]*\n\s*\{/.test(text) && !/^\s*[[{]\s*[\n{]/.test(text)) return lineEntries(text)
+  const tasks = taskArray(parsed(text, 1), inputNames)
+  checkRowCount(tasks.length)
+  return tasks.map((value, index) => ({ place: `task ${index + 1}`, value }))
+}
+
+export function isObject(value: Json | undefined): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+function lineEntries(text: string): Entry[] {
+  const lines = text.split('\n')
+  checkRowCount(lines.reduce((count, line) => count + Number(line.trim() !== ''), 0))
+  return lines.flatMap((line, index) =>
+    line.trim() ? { place: `line ${index + 1}`, value: parsed(line, index + 1) } : [],
+  )
+}
+
+function taskArray(value: Json, inputNames: readonly string[]): Json[] {
+  if (Array.isArray(value)) return value
+  const wanted = inputNames.map(columnKey)
+  if (!isObject(value) || Object.keys(value).some((key) => wanted.includes(columnKey(key)))) return [value]
+  const lists = Object.entries(value).filter(([, list]) => Array.isArray(list) && isObject(list[0]))
+  if (lists.length > 1) {
+    const names = lists.map(([name]) => JSON.stringify(name)).join(' and ')
+    throw invalid('top level', `${names} could each be the tasks.`, 'Keep one list in the file.')
+  }
+  return (lists[0]?.[1] as Json[] | undefined) ?? [value]
+}
+
+function parsed(text: string, firstLine: number): Json {
+  try {
+    return parseJson(text)
+  } catch (error) {
+    const cause = messageOf(error)
+    // V8 gives a position for most faults. For the rest, its message quotes the text around the fault.
+    const position = /at position (\d+)/.exec(cause)?.[1]
+    const line = firstLine + text.slice(0, Number(position ?? 0)).split('\n').length - 1
+    const place = position || !text.trim().includes('\n') ? `line ${line}` : 'top level'
+    throw invalid(place, `it is not valid JSON (${cause.replace(/\s+/g, ' ')}).`)
+  }
+}
