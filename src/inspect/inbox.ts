@@ -1,8 +1,8 @@
 import type { RunStatus } from '../core/lifecycle.ts'
 import type { Host } from '../runtime/host.ts'
 import { type PendingItem, resultOf } from '../runtime/result.ts'
-import { Journal } from '../store/journal.ts'
 import type { StoredRun } from '../store/store.ts'
+import type { Journals } from './journals.ts'
 
 export interface InboxItem extends PendingItem {
   run: string
@@ -14,14 +14,14 @@ export interface InboxItem extends PendingItem {
 const MAY_WAIT: RunStatus[] = ['running', 'queued', 'stopped', 'failed', 'cancelled']
 
 /** Gives what waits for a person in the newest `limit` runs of each status. It folds only runs that have moved. */
-export function inboxReader(host: Host): (limit: number) => Promise<InboxItem[]> {
+export function inboxReader(host: Host, journals: Journals): (limit: number) => Promise<InboxItem[]> {
   let known = new Map<number, { length: number; items: InboxItem[] }>()
 
   async function read(run: StoredRun) {
     const last = known.get(run.key)
     if (last && last.length === (await host.store.length(run.key))) return last
     const { id, app, task } = run
-    const { state } = await Journal.open(host.store, run, host.now)
+    const { state } = await journals(run)
     const items = resultOf(id, state).pending.map((item) => ({ ...item, run: id, app, task }))
     return { length: state.seq, items }
   }
@@ -36,6 +36,6 @@ export function inboxReader(host: Host): (limit: number) => Promise<InboxItem[]>
       }
     }
     known = seen
-    return [...seen].sort(([a], [b]) => b - a).flatMap(([, { items }]) => items)
+    return [...seen].sort(([a], [b]) => a - b).flatMap(([, { items }]) => items)
   }
 }

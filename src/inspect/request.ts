@@ -3,13 +3,14 @@ import { fold } from '../core/fold.ts'
 import { planFor } from '../core/plan.ts'
 import type { Entry, RecordOf } from '../core/records.ts'
 import { candidateIn, traceIn } from '../core/state.ts'
-import { eventOf, type RunEvent } from '../events/run-event.ts'
+import type { RunEvent } from '../events/run-event.ts'
 import type { ModelRequest } from '../models/types.ts'
 import { requestFor } from '../runner/request.ts'
 import { findRun, type Host } from '../runtime/host.ts'
 import { judgeRequest } from '../validation/judge.ts'
 import { subjectFor } from '../validation/validator.ts'
 import { bodyOf } from './bodies.ts'
+import { eventPage } from './events.ts'
 import { traceFinder } from './traces.ts'
 
 export interface SentRequest extends ModelRequest {
@@ -30,12 +31,14 @@ const isReply = (entry: Entry): entry is Reply =>
   entry.type === 'model.replied' || entry.type === 'model.discarded'
 
 export async function stepOf(host: Host, id: string, seq: number): Promise<StepDetail> {
-  const entries = await host.store.read((await findRun(host, id)).key)
-  const [first, entry] = [entries[0], entries[seq - 1]]
-  if (!entry) throw new PawlError('step_not_found', `Run ${id} has steps 1 to ${entries.length}, not ${seq}.`)
+  const run = await findRun(host, id)
+  const entries = await host.store.read(run.key)
+  const [entry, [event]] = [entries[seq - 1], await (await eventPage(host.store, run))(seq - 1, 1)]
+  if (!entry || !event)
+    throw new PawlError('step_not_found', `Run ${id} has steps 1 to ${entries.length}, not ${seq}.`)
   const request =
     entry.type === 'judge.replied' ? await judgesRequest(host, entries, entry) : agentsRequest(entries, entry)
-  return { event: eventOf(id, first?.type === 'run.created' ? first.nonce : '', entry), request }
+  return { event, request }
 }
 
 function agentsRequest(entries: Entry[], step: Entry): SentRequest | undefined {

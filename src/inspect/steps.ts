@@ -1,5 +1,6 @@
 import { clip, type Json, textOf } from '../core/json.ts'
 import type { ReplyPart } from '../core/messages.ts'
+import { PROTOCOL_TOOLS } from '../core/protocol.ts'
 import type { Decision, Entry, PendingKind, RecordOf } from '../core/records.ts'
 
 /** An entry in a few plain words. */
@@ -40,7 +41,8 @@ function aboutWork(entry: Entry): Wording | undefined {
       return { title: 'Reply discarded', text: DISCARDED[entry.reason], tone: 'bad' }
     case 'tool.finished': {
       const { name, outcome } = entry
-      if (outcome.ok) return { title: `${name} returned`, text: textOf(outcome.value) }
+      if (outcome.ok && isBookkeeping(name)) return { title: `${name} returned`, tone: 'quiet' }
+      if (outcome.ok) return { title: `${name} returned`, text: gist(outcome.value) }
       return { title: `${name} failed`, text: outcome.message, tone: 'bad' }
     }
     case 'effect.started':
@@ -68,10 +70,24 @@ function aboutWork(entry: Entry): Wording | undefined {
   }
 }
 
+/** What a call to one of these does is told by the step that follows it. */
+const isBookkeeping = (tool: string) =>
+  tool !== 'read_artifact' && (PROTOCOL_TOOLS as readonly string[]).includes(tool)
+
+/** A value with the punctuation of its outer level left out. */
+function gist(value: Json): string {
+  if (Array.isArray(value)) return value.map(textOf).join(' · ')
+  if (typeof value !== 'object' || !value) return textOf(value)
+  return Object.entries(value)
+    .map(([key, field = null]) => `${key}: ${textOf(field)}`)
+    .join(' · ')
+}
+
 function aboutReply(content: ReplyPart[]): Wording {
   const calls = content.filter((part) => part.type === 'tool-call')
   const said = content.flatMap((part) => (part.type === 'text' ? part.text : []))
-  const text = [...said, ...calls.map(({ input }) => textOf(input as Json))].join('\n')
+  const inputs = calls.flatMap(({ toolName, input }) => (isBookkeeping(toolName) ? [] : gist(input as Json)))
+  const text = [...said, ...inputs].join('\n').replace(/\n{2,}/g, '\n')
   const names = [...new Set(calls.map(({ toolName }) => toolName))].join(', ')
   return { title: names ? clip(`Calls ${names}`, PREVIEW) : 'Answers', text, tone: 'model' }
 }
@@ -114,7 +130,7 @@ function aboutChecks(entry: Entry): Wording | undefined {
     case 'adoption.requested':
       return { title: `${entry.candidate} is to be adopted`, tone: 'quiet' }
     case 'candidate.adopted':
-      return { title: `${entry.candidate} adopted`, text: textOf(entry.result ?? ''), tone: 'good' }
+      return { title: `${entry.candidate} adopted`, text: gist(entry.result ?? ''), tone: 'good' }
     default:
       return undefined
   }

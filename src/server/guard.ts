@@ -15,15 +15,15 @@ const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/
  * Another site can point a name of its own at this machine, or have a browser send a request here. The first
  * shows in Host and the second in Origin. Any loopback port will do, as a tunnel may change it.
  */
-export function ownOrigin(origins: () => URL[]): MiddlewareHandler {
+export function ownOrigin(origins: readonly URL[]): MiddlewareHandler {
   return (context, next) => {
     const host = context.req.header('host')?.toLowerCase() ?? ''
     const origin = context.req.header('origin')
     const hint = 'If people reach the server by that address, name it with --origin.'
-    if (!LOOPBACK.test(host) && !origins().some((it) => it.host === host)) {
+    if (!LOOPBACK.test(host) && !origins.some((it) => it.host === host)) {
       throw new PawlError('foreign_host', 'The Host header does not name this server.', { hint })
     }
-    const own = [...(LOOPBACK.test(host) ? [`http://${host}`] : []), ...origins().map((it) => it.origin)]
+    const own = [...(LOOPBACK.test(host) ? [`http://${host}`] : []), ...origins.map((it) => it.origin)]
     if (origin !== undefined && !own.includes(origin)) {
       throw new PawlError('foreign_origin', 'The request comes from a page of another origin.', { hint })
     }

@@ -26,7 +26,10 @@ const STATUSES: [code: RegExp, status: ContentfulStatusCode][] = [
 ]
 
 /** The page's own files hold no data, and are all that can be had without the token. */
-export function httpApp(services: Services, { token, origins }: { token: string; origins(): URL[] }): Hono {
+export function httpApp(
+  services: Services,
+  { token, origins }: { token: string; origins: readonly URL[] },
+): Hono {
   const app = new Hono()
   app.use(contentPolicy, ownOrigin(origins))
   app.use('/api/*', bearer(token), limitedBody)
@@ -46,7 +49,8 @@ export function httpApp(services: Services, { token, origins }: { token: string;
   return app.onError((thrown, context) => {
     const error = failureOf(thrown)
     const status = STATUSES.find(([code]) => code.test(error.code))?.[1] ?? 409
-    if (status >= 500) services.onError(thrown)
+    // A caller that hangs up breaks its own request, and that is no fault of ours.
+    if (status >= 500 && !context.req.raw.signal.aborted) services.onError(thrown)
     return context.json({ error }, status)
   })
 }

@@ -7,6 +7,7 @@ import { getRequestListener } from '@hono/node-server'
 import * as z from 'zod'
 import { messageOf, PawlError } from '../core/errors.ts'
 import { inboxReader } from '../inspect/inbox.ts'
+import { journalsOf } from '../inspect/journals.ts'
 import { ApplicationRuntime, type RuntimeOptions } from '../runtime/runtime.ts'
 import { openDriver } from './driver.ts'
 import { httpApp } from './http.ts'
@@ -57,13 +58,14 @@ export async function serve(options: ServeOptions = {}): Promise<Server> {
   const token = options.token ?? (env.PAWL_TOKEN || randomBytes(24).toString('hex'))
   const settings = parse('serve', settingsShape, { ...options, token })
 
-  const runtime = await ApplicationRuntime.open({ ...options, loadAppFiles: false })
+  const runtime = await ApplicationRuntime.open({ ...options, loadAppFiles: undefined })
   const host = ApplicationRuntime.hostOf(runtime)
   const driver = openDriver(runtime, { ...settings, onError })
   const apps = new Map(applications.map((app) => [app.id, app]))
   const origins = settings.origins.map((origin) => new URL(origin))
-  const services = { runtime, host, driver, apps, inbox: inboxReader(host), onError }
-  const { fetch } = httpApp(services, { token, origins: () => origins })
+  const journals = journalsOf(host)
+  const services = { runtime, host, driver, apps, journals, inbox: inboxReader(host, journals), onError }
+  const { fetch } = httpApp(services, { token, origins })
   const server = createServer(getRequestListener(fetch, { overrideGlobalObjects: false }))
 
   try {
@@ -74,6 +76,7 @@ export async function serve(options: ServeOptions = {}): Promise<Server> {
     throw new PawlError('port_unavailable', `The server can't listen: ${messageOf(cause)}.`, { cause, hint })
   }
   const origin = originOf(server.address() as AddressInfo)
+  // Only now is the port known.
   origins.push(new URL(origin))
 
   const closing = new AbortController()

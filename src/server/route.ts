@@ -6,6 +6,7 @@ import { mistakesIn } from '../application/shape.ts'
 import { choices, messageOf, PawlError } from '../core/errors.ts'
 import { parseJson } from '../core/json.ts'
 import type { InboxItem } from '../inspect/inbox.ts'
+import type { Journals } from '../inspect/journals.ts'
 import type { Host } from '../runtime/host.ts'
 import type { ApplicationRuntime } from '../runtime/runtime.ts'
 import type { Driver } from './driver.ts'
@@ -17,6 +18,7 @@ export interface Services {
   driver: Driver
   /** By id. These are the only apps that a request can name. */
   apps: ReadonlyMap<string, Application>
+  journals: Journals
   inbox(limit: number): Promise<InboxItem[]>
   onError(error: unknown): void
 }

@@ -1,13 +1,23 @@
 import * as z from 'zod'
 import { limitsShape } from '../application/shape.ts'
 import { contractShape } from '../runtime/contract.ts'
+import { findRun } from '../runtime/host.ts'
+import { type ListedRun, viewOf } from '../runtime/views.ts'
 import { streamEvents } from './events.ts'
 import { move, moving } from './move.ts'
-import { appIn, route } from './route.ts'
+import { appIn, route, type Services } from './route.ts'
 import { inRun, listedRun, pageSize, runResult, runView, status } from './schemas.ts'
 
 const task = z.union([z.string(), contractShape])
 const limits = limitsShape.optional()
+
+/** The store's summary of a run moves only with its status, so it lacks what a running one has spent. */
+async function upToDate(run: ListedRun, { host, journals }: Services): Promise<ListedRun> {
+  const stored = run.status === 'running' && (await host.store.find(run.id))
+  if (!stored) return run
+  const { usage, activeAt } = (await journals(stored)).state
+  return { ...run, usage, updatedAt: activeAt }
+}
 
 export const runRoutes = [
   route({
@@ -39,7 +49,8 @@ export const runRoutes = [
       limit: pageSize(50),
     },
     reply: z.array(listedRun),
-    handle: (filter, { runtime }) => runtime.list(filter),
+    handle: async (filter, services) =>
+      Promise.all((await services.runtime.list(filter)).map((run) => upToDate(run, services))),
   }),
   route({
     name: 'show',
@@ -47,7 +58,7 @@ export const runRoutes = [
     summary: 'Show a run, with its traces and candidates.',
     path: inRun,
     reply: runView,
-    handle: ({ id }, { runtime }) => runtime.show(id),
+    handle: async ({ id }, { host, journals }) => viewOf(host, await journals(await findRun(host, id))),
   }),
   route({
     name: 'events',

@@ -1,8 +1,9 @@
 import { Ajv2020 } from 'ajv/dist/2020.js'
+import { tool } from 'pawl-agent'
 import { describe, expect, test } from 'vitest'
 import { call, openRuntime } from '../support/runtime.ts'
 import { REFUND, shop, simpleApp } from './apps.ts'
-import { gate, openServer } from './server.ts'
+import { eventually, gate, openServer } from './server.ts'
 import { CURE, EDITS, TICKETS, triage } from './triage.ts'
 
 const refusal = (status, code, message = '') => ({
@@ -44,6 +45,20 @@ describe('starting', () => {
     expect((await post('runs', { id: 'one', task: 'Work' })).status).toBe('running')
     open()
     await until('one', 'completed')
+  })
+
+  test('a list tells what a running run has spent so far', async () => {
+    const { open, opened } = gate()
+    const tools = { look: tool({ effect: 'read', run: () => opened }) }
+    const { post, get } = await openServer({ applications: [simpleApp([call('look'), 'Done.'], { tools })] })
+    await post('runs', { task: 'Work' })
+    await eventually(async () =>
+      expect(await get('runs')).toMatchObject([{ status: 'running', usage: { modelCalls: 1 } }]),
+    )
+    open()
+    await eventually(async () =>
+      expect(await get('runs')).toMatchObject([{ status: 'completed', usage: { modelCalls: 2 } }]),
+    )
   })
 
   test('runs past the concurrency stay queued until there is room', async () => {
@@ -214,7 +229,7 @@ test('a certified revision reaches new runs, until it is rolled back', async () 
 test('the OpenAPI document describes real requests and replies', async () => {
   const { get, call } = await openServer({ applications: [shop().app] })
   const document = await get('openapi.json')
-  const ajv = new Ajv2020({ strict: false }).addSchema(document, 'api')
+  const ajv = new Ajv2020({ strict: false, validateFormats: false }).addSchema(document, 'api')
   const fits = (pointer, value) => {
     const escaped = [...pointer, 'content', 'application/json', 'schema'].map((it) =>
       it.replaceAll('/', '~1'),

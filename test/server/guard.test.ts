@@ -2,8 +2,8 @@ import { writeFileSync } from 'node:fs'
 import { request } from 'node:http'
 import { join } from 'node:path'
 import { loadApplication } from 'pawl-agent'
+import { serve } from 'pawl-agent/server'
 import { expect, test } from 'vitest'
-import { serve } from '../../src/server/index.ts'
 import { openRuntime, scratch } from '../support/runtime.ts'
 import { newStore } from '../support/store.ts'
 import { simpleApp } from './apps.ts'
@@ -91,7 +91,7 @@ test('it runs only the apps that it was started with', async () => {
   const store = await newStore()
   await (await openRuntime({ store })).run(await loadApplication(file), 'Go', { id: 'theirs', detach: true })
 
-  const { call, post } = await openServer({ store, applications: [simpleApp([])], loadAppFiles: true })
+  const { call, post } = await openServer({ store, applications: [simpleApp([])], loadAppFiles: loadApplication })
   expect((await call('POST', 'runs', { app: file, task: 'Go' })).status).toBe(404)
   expect(await post('runs/theirs/resume')).toMatchObject({
     status: 'blocked',

@@ -111,7 +111,7 @@ test('a denied call is no barrier', async () => {
 test('the inbox keeps an unknown outcome of a cancelled run, and drops its approvals', async () => {
   const { post, get } = await openServer({ applications: [shop().app, shop({ loseReply: true }).app] })
   for (const app of ['shop', 'payouts']) await post('runs?wait=true', { id: app, app, task: 'Go' })
-  expect((await get('inbox')).map(({ kind }) => kind)).toEqual(['outcome_unknown', 'approval'])
+  expect((await get('inbox')).map(({ kind }) => kind)).toEqual(['approval', 'outcome_unknown'])
   for (const id of ['shop', 'payouts']) await post(`runs/${id}/cancel`)
   expect(await get('inbox')).toMatchObject([{ run: 'payouts', kind: 'outcome_unknown' }])
 })

@@ -1,6 +1,6 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream'
+import { serve } from 'pawl-agent/server'
 import { expect, onTestFinished, vi } from 'vitest'
-import { serve } from '../../src/server/index.ts'
 import { newStore } from '../support/store.ts'
 
 export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 })

@@ -35,10 +35,10 @@ function Cycle({ run, at, outcome, reason, trials }: CycleView) {
         <span class="grow figure muted">{ago(at)}</span>
       </div>
       {outcome === 'admitted' && (
-        <p>An admitted edit lasts for that run only. Later runs need it to win a race.</p>
+        <p>The edit held for that run only. It must win a race before later runs can get it.</p>
       )}
       {reason && <p class="prose">{REASONS[reason] ?? reason}</p>}
-      {trials.length > 0 && <div class="halves">{trials.map(Trial)}</div>}
+      {trials.length > 0 && <div class="halves trials">{trials.map(Trial)}</div>}
     </section>
   )
 }

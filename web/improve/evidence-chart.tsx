@@ -2,7 +2,7 @@ import type { RaceView } from '../../src/inspect/races.ts'
 import { compact } from '../lib/format.ts'
 
 const [WIDTH, HEIGHT] = [460, 270]
-const PLOT = { left: 38, right: WIDTH - 16, top: 10, bottom: HEIGHT - 38 }
+const PLOT = { left: 44, right: WIDTH - 16, top: 10, bottom: HEIGHT - 42 }
 /** An edit that falls further behind than this is drawn on the floor. */
 const FLOOR = 0.1
 
@@ -23,6 +23,10 @@ export function EvidenceChart({ race: { runners, threshold, result } }: { race: 
     const height = Math.log(Math.min(ceiling, Math.max(FLOOR, wealth)) / FLOOR) / Math.log(ceiling / FLOOR)
     return PLOT.bottom - (PLOT.bottom - PLOT.top) * height
   }
+  const lines = runners.map(({ revision, path }) => ({
+    revision,
+    points: path.map(({ rows, wealth }) => [x(rows), y(wealth)]),
+  }))
   const level = (wealth: number, kind: string) => (
     <g key={wealth} class={kind}>
       <line x1={PLOT.left} x2={PLOT.right} y1={y(wealth)} y2={y(wealth)} />
@@ -46,15 +50,18 @@ export function EvidenceChart({ race: { runners, threshold, result } }: { race: 
           {index * step}
         </text>
       ))}
-      <text x={(PLOT.left + PLOT.right) / 2} y={HEIGHT - 3} text-anchor="middle">
+      <text x={(PLOT.left + PLOT.right) / 2} y={HEIGHT - 5} text-anchor="middle">
         Held-out tasks, each run with and without the edit
       </text>
-      {runners.map(({ revision, path }, index) => {
-        const points = path.map(({ rows, wealth }) => [x(rows), y(wealth)])
+      {lines.map(({ revision, points }, index) => {
+        // Edits that stand on the same spot line up beside it.
+        const earlier = lines
+          .slice(0, index)
+          .filter((it) => String(it.points.at(-1)) === String(points.at(-1))).length
         return (
           <g key={revision} class="runner" style={{ color: colourOf(index) }}>
             <polyline points={points.join(' ')} stroke-width={revision === result?.winner ? 2.75 : 1.5} />
-            <g transform={`translate(${points.at(-1)})`}>
+            <g transform={`translate(${points.at(-1)}) translate(${14 * earlier})`}>
               <circle r="8" />
               <text y="3.7" text-anchor="middle">
                 {index + 1}

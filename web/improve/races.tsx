@@ -26,7 +26,7 @@ export function Races({ app }: { app: string }) {
 
 export function gainText({ gain, interval }: Pick<Runner, 'gain' | 'interval'>): string | undefined {
   if (gain === undefined || !interval) return undefined
-  return `${signed(gain)} (between ${signed(interval[0])} and ${signed(interval[1])})`
+  return `${signed(gain)} (${signed(interval[0])} to ${signed(interval[1])})`
 }
 
 function Race({ app, race }: { app: string; race: RaceView }) {

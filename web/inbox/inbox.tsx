@@ -1,3 +1,4 @@
+import { useRef } from 'preact/hooks'
 import type { InboxItem } from '../../src/inspect/inbox.ts'
 import type { Loaded } from '../lib/data.ts'
 import { visible } from '../lib/format.ts'
@@ -5,7 +6,15 @@ import { link } from '../lib/place.ts'
 import { Empty, Problem } from '../ui/notices.tsx'
 import { PendingCard } from './pending.tsx'
 
-export function Inbox({ inbox: { data: items, error } }: { inbox: Loaded<InboxItem[]> }) {
+const keyOf = ({ run, id }: InboxItem) => `${run} ${id}`
+
+export function Inbox({ inbox: { data, error } }: { inbox: Loaded<InboxItem[]> }) {
+  // A new item joins at the end, so that it never takes the place of one that is about to be approved.
+  const places = useRef(new Map<string, number>()).current
+  const placeOf = (item: InboxItem) => places.get(keyOf(item)) ?? places.size
+  for (const item of data ?? []) places.set(keyOf(item), placeOf(item))
+  const items = data?.toSorted((a, b) => placeOf(a) - placeOf(b))
+
   return (
     <div class="stack">
       <h1>Inbox</h1>
@@ -17,7 +26,7 @@ export function Inbox({ inbox: { data: items, error } }: { inbox: Loaded<InboxIt
         </Empty>
       )}
       {items?.map((item) => (
-        <PendingCard key={`${item.run} ${item.id}`} run={item.run} item={item}>
+        <PendingCard key={keyOf(item)} run={item.run} item={item}>
           <a class="line" href={link(['runs', item.run])}>
             {item.app} · {visible(item.task)}
           </a>

@@ -44,12 +44,14 @@ export function PendingCard(props: { run: string; item: PendingItem; children?: 
 
 function Approval({ item, decide }: Deciding) {
   const { busy, error, run } = useAction()
+  // The next card moves up as this one goes, and the second half of a double click must not approve it.
+  const approve = ({ detail: clicks }: MouseEvent) => clicks < 2 && run(() => decide('approve'))
   return (
     <>
       <Block value={item.input} />
       <Problem error={error} />
       <div class="row">
-        <button type="button" class="primary" disabled={busy} onClick={() => run(() => decide('approve'))}>
+        <button type="button" class="primary" disabled={busy} onClick={approve}>
           Approve
         </button>
         {item.name !== 'adopt' && (

@@ -1,3 +1,4 @@
+import { DEFAULT_LIMITS } from '../../src/core/declaration.ts'
 import { errorOf } from '../../src/core/errors.ts'
 import type { Timeline } from '../../src/inspect/timeline.ts'
 import type { RunResult } from '../../src/runtime/result.ts'
@@ -42,7 +43,7 @@ export function Header({ id, page, run }: { id: string; page: Timeline; run?: Ru
   )
 }
 
-function Controls({ run: { id, status } }: { run: RunView }) {
+function Controls({ run: { id, status, error: failure } }: { run: RunView }) {
   const { busy, error, run } = useAction()
   async function act(verb: string, body?: object) {
     const result = await post<RunResult>(address(['runs', id, verb]), body)
@@ -53,13 +54,30 @@ function Controls({ run: { id, status } }: { run: RunView }) {
       {label}
     </button>
   )
+  const spent =
+    failure?.code === 'limit_exceeded' &&
+    Object.keys(DEFAULT_LIMITS).find((name) => failure.message.includes(` ${name} limit`))
   const ended = status === 'completed' || status === 'failed'
   return (
     <>
       <div class="row">
         {(status === 'running' || status === 'queued') && button('Stop')}
         {status === 'stopped' && button('Resume')}
-        {ended && (
+        {spent && (
+          <Ask
+            label="Raise the limit"
+            title="Go on with a higher limit"
+            confirm="Resume"
+            kind="primary"
+            act={({ limit }) => act('resume', { limits: { [spent]: Number(limit) } })}
+          >
+            <label>
+              The new {spent} limit, for this run
+              <input name="limit" type="number" step="any" required />
+            </label>
+          </Ask>
+        )}
+        {ended && !spent && (
           <Ask label="Follow up" title="Add a turn" confirm="Send" act={(fields) => act('send', fields)}>
             <textarea name="task" rows={5} aria-label="Follow-up" required />
           </Ask>

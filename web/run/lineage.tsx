@@ -1,10 +1,11 @@
 import './lineage.css'
+import { ROOT } from '../../src/core/protocol.ts'
 import type { Candidate } from '../../src/core/state.ts'
 import { link, type Place } from '../lib/place.ts'
 import { Badge, toneOf } from '../ui/badge.tsx'
 
-const NODE = { width: 184, height: 68 }
-const GAP = { x: 44, y: 14 }
+const NODE = { width: 176, height: 62 }
+const GAP = { x: 44, y: 10 }
 
 interface Node {
   candidate: Candidate
@@ -45,7 +46,8 @@ export function Lineage({
   chosen: Candidate
   place: Place
 }) {
-  const nodes = layOut(candidates)
+  const isRoot = ({ ref }: Candidate) => Number(ref.owner === ROOT)
+  const nodes = layOut(candidates.toSorted((a, b) => isRoot(b) - isRoot(a)))
   const width = Math.max(...nodes.map(({ x }) => x)) + NODE.width
   const height = Math.max(...nodes.map(({ y }) => y)) + NODE.height
   return (

@@ -45,11 +45,11 @@ export function RunPage({ id, place }: { id: string; place: Place }) {
       {run?.pending.map((item) => (
         <PendingCard key={item.id} run={id} item={item} />
       ))}
-      {run && <Outcome run={run} />}
       <Tabs label="Views of the run" tabs={tabs} />
+      {tab === 'timeline' && run && <Outcome run={run} />}
       {tab === 'timeline' && (
         <div class="split">
-          <aside>{run && <TraceTree traces={run.traces} place={place} />}</aside>
+          <aside>{run && <TraceTree run={run} place={place} />}</aside>
           <Timeline id={id} page={page} drafts={drafts} place={place} />
         </div>
       )}

@@ -29,11 +29,12 @@ export function Timeline({ id, page: { steps, older }, drafts, place }: Props) {
       {older && <a href={near(place, { before: steps[0]?.seq, step: undefined })}>Earlier steps</a>}
       <ol class="timeline">
         {steps.map((step, index) => {
+          const previous = steps.findLast((it, at) => at < index && (!it.trace || it.trace === step.trace))
           const isOpen = String(step.seq) === open
           return (
             <li key={step.seq} class={`${step.tone ?? 'plain'} ${step.undone ? 'undone' : ''}`}>
               <a href={near(place, { step: isOpen ? undefined : step.seq })} aria-expanded={isOpen} data-row>
-                <Line step={step} took={step.at - (steps[index - 1] ?? step).at} />
+                <Line step={step} took={step.at - (previous ?? step).at} />
               </a>
               {isOpen && <StepPanel id={id} seq={step.seq} />}
               {step.barrier && <p class="barrier">No rewind past here: {step.barrier} can't be taken back</p>}

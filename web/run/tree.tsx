@@ -1,4 +1,4 @@
-import type { TraceView } from '../../src/runtime/views.ts'
+import type { RunView, TraceView } from '../../src/runtime/views.ts'
 import { visible } from '../lib/format.ts'
 import { link, type Place } from '../lib/place.ts'
 import { toneOf } from '../ui/badge.tsx'
@@ -6,9 +6,10 @@ import { toneOf } from '../ui/badge.tsx'
 const REVIEWS = { accept: 'accepted', revise: 'sent back', reject: 'rejected' }
 
 /** Who works for whom. Choosing a trace narrows the timeline to it. */
-export function TraceTree({ traces, place }: { traces: TraceView[]; place: Place }) {
-  const children = new Map<string | undefined, TraceView[]>()
-  for (const trace of traces) {
+export function TraceTree({ run, place }: { run: RunView; place: Place }) {
+  const children = new Map<string | undefined, (Omit<TraceView, 'status'> & { status: string })[]>()
+  for (const { status, ...rest } of run.traces) {
+    const trace = { ...rest, status: status === 'working' && run.status !== 'running' ? 'paused' : status }
     if (!children.get(trace.parent)?.push(trace)) children.set(trace.parent, [trace])
   }
 

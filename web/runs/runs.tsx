@@ -31,7 +31,7 @@ export function Runs({ place }: { place: Place }) {
           type="search"
           name="search"
           class="grow"
-          placeholder="Search by task, app or id"
+          placeholder="Search task, app, id"
           aria-label="Search"
           maxLength={200}
           value={search ?? ''}
