@@ -44,17 +44,8 @@ export async function improveApp(
   given: readonly Task[],
   options: ImproveOptions,
 ) {
-  const {
-    model: _,
-    baseUrl: __,
-    detach: ___,
-    signal: ____,
-    proposerModel,
-    failedRuns,
-    onProgress,
-    ...design
-  } = options
-  const subject = await subjectOf(host, app, given, options)
+  const { model, baseUrl, detach, signal, proposerModel, failedRuns, onProgress, ...design } = options
+  const subject = await subjectOf(host, app, given, { model, baseUrl, detach, signal })
   const { id } = subject.binding.ref
   const tasks = failedRuns ? [...given, ...(await failedTasks(host, id))] : given
   const perRollout = await estimate(subject, tasks)

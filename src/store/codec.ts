@@ -43,7 +43,9 @@ export async function decode(
     const [entry, links] = Array.isArray(stored) ? stored : [stored, []]
     for (const [hash, ...path] of links) {
       const text = texts.get(hash) ?? (await blob(hash))
-      if (text === undefined) throw new PawlError('store_corrupt', `The store has lost the value ${hash}.`)
+      if (text === undefined || (!texts.has(hash) && hashOf(text) !== hash)) {
+        throw new PawlError('store_corrupt', `The store has lost the value ${hash}, or altered it.`)
+      }
       texts.set(hash, text)
       const key = path.pop() as string
       path.reduce((holder, step) => holder[step] as Holder, entry as unknown as Holder)[key] = text
