@@ -1,0 +1,37 @@
+// Each layer may import from its own and from those before it. Imports of types alone are free.
+const layers = [
+  ['core'],
+  ['improve', 'models', 'store', 'processes'],
+  ['tasks', 'ledger', 'testing', 'mcp', 'application'],
+  ['runner', 'tools', 'validation', 'candidates', 'events', 'workspace', 'tracing'],
+  ['runtime', 'harness'],
+  ['inspect', 'server', 'workers'],
+  ['cli'],
+]
+const folders = (names) => `^src/(${names.join('|')})/`
+
+module.exports = {
+  forbidden: [
+    { name: 'no-cycle', severity: 'error', from: {}, to: { circular: true } },
+    ...layers.slice(0, -1).map((layer, index) => ({
+      name: `direction-${layer[0]}`,
+      severity: 'error',
+      from: { path: folders(layer) },
+      to: { path: folders(layers.slice(index + 1).flat()) },
+    })),
+    {
+      name: 'no-io',
+      comment: 'The fold and the improvement core do no I/O, and know no host.',
+      severity: 'error',
+      from: { path: folders(['core', 'improve']) },
+      to: {
+        pathNot: [folders(['core', 'improve']), '^(node:)?crypto$', '^node_modules/(zod|canonicalize)/'],
+      },
+    },
+  ],
+  options: {
+    doNotFollow: { path: 'node_modules' },
+    tsConfig: { fileName: 'tsconfig.json' },
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['import', 'node', 'default'] },
+  },
+}
