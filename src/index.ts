@@ -59,4 +59,8 @@ export type { ListedRun, RunView, TraceView } from './runtime/views.ts'
 /** Reads a JSONL, JSON or CSV file of tasks. Its parsers load on first use. */
 export const readTasks: typeof import('./tasks/read.ts').readTasks = async (...given) =>
   (await import('./tasks/read.ts')).readTasks(...given)
+export type { FileInput } from './core/files.ts'
+export { withFiles } from './core/rich-result.ts'
 export { postgresProjector } from './events/postgres-projector.ts'
+export type { McpServer } from './mcp/definition.ts'
+export type { WorkspaceDefinition } from './workspace/definition.ts'

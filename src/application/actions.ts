@@ -1,5 +1,6 @@
 import type { EffectDeclaration, ToolDeclaration } from '../core/declaration.ts'
 import { PawlError } from '../core/errors.ts'
+import type { Workspace } from '../workspace/workspace.ts'
 import { runCommand } from './command.ts'
 import type { EffectContext, EffectDefinition, ToolDefinition } from './definition.ts'
 import { type CompiledSchema, compileSchema } from './schema.ts'
@@ -8,10 +9,15 @@ export const DEFAULT_TIMEOUT = 120_000
 
 type Act = (input: unknown, context: EffectContext) => unknown
 
+// biome-ignore lint/suspicious/noExplicitAny: each has an input type of its own
+export type WorkspaceAct = (input: any, workspace: Workspace, signal: AbortSignal) => Promise<unknown>
+
 /** A tool or an adoption, ready to perform. */
 export interface Action {
   declaration: EffectDeclaration
   run: Act
+  /** In place of `run`, for what acts on a run's workspace. */
+  inWorkspace?: WorkspaceAct
   lookup?: Act
   needsApproval(input: unknown): boolean | Promise<boolean>
 }
@@ -22,7 +28,10 @@ export interface BoundTool extends Action {
   simulate?: Act
 }
 
-export function bindAction<Input>(typed: EffectDefinition<Input>, cwd: string): Action {
+export function bindAction<Input>(
+  typed: EffectDefinition<Input> & Pick<Action, 'inWorkspace'>,
+  cwd: string,
+): Action {
   const definition = typed as EffectDefinition<unknown>
   const { approval = false, lookup, command } = definition
   return {
@@ -35,6 +44,7 @@ export function bindAction<Input>(typed: EffectDefinition<Input>, cwd: string): 
       command: command && [...command],
     },
     run: command ? commandAct(command, cwd) : (definition.run as Act),
+    inWorkspace: typed.inWorkspace,
     lookup:
       typeof lookup === 'function'
         ? (input, context) => lookup({ ...context, input })

@@ -8,13 +8,14 @@ import {
 import { messageOf } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
 import type { JsonObject } from '../core/json.ts'
-import { type Action, type BoundTool, bindAction, bindTool } from './actions.ts'
+import { type Action, type BoundTool, bindAction, bindTool, type WorkspaceAct } from './actions.ts'
 import type { Check } from './checks.ts'
 import type { Adopted, Application, RoleDefinition, ToolDefinition } from './definition.ts'
 import { invalidApp, sourceOf } from './mistakes.ts'
 import { brokenReferences, checksIn } from './references.ts'
 import { type BoundRule, bindRule } from './rules.ts'
 import { type CheckedApplication, checkShape } from './shape.ts'
+import { declareWorkspace, type Surroundings, withToolkits } from './toolkits.ts'
 
 /** An app's declaration, joined to the functions that carry it out. It never changes. */
 export interface Binding {
@@ -23,21 +24,25 @@ export interface Binding {
   roleHashes: Record<string, string>
   app: CheckedApplication
   file?: string
+  /** Where its commands run, and its paths start. */
+  folder: string
+  /** What its MCP servers were given in confidence. */
+  secrets: string[]
   tools: Map<string, BoundTool>
   /** By role, `ask_human` as a rollout meets it. */
   questions: Map<string, BoundTool>
   rules: Map<string, BoundRule>
-  /** The app's `adopt`, or else its repository's. Without either, a candidate is only marked adopted. */
+  /** The app's `adopt`, or else its workspace's or its repository's. Without any, a candidate is only marked adopted. */
   adoption?: Action
 }
 
-export async function bind(definition: Application): Promise<Binding> {
+export async function bind(definition: Application, surroundings: Surroundings): Promise<Binding> {
   const source = sourceOf(definition)
-  const app = checkShape(definition)
-  const broken = [...brokenReferences(app)]
+  const cwd = source ? dirname(source.file) : process.cwd()
+  const { app, secrets } = await withToolkits(checkShape(definition), source, cwd, surroundings)
+  const broken = [...brokenReferences(app, declareWorkspace(app))]
   if (broken.length) throw invalidApp(source, broken)
 
-  const cwd = source ? dirname(source.file) : process.cwd()
   const at = <T>(path: PropertyKey[], binding: Promise<T>) =>
     binding.catch((error) => {
       throw invalidApp(source, [{ path, message: messageOf(error) }])
@@ -54,7 +59,9 @@ export async function bind(definition: Application): Promise<Binding> {
   }
   const rules = new Map<string, BoundRule>()
   for (const { check, path } of checksIn(app)) rules.set(check.id, await at(path, bindRule(check, cwd)))
-  const adoption = app.adopt ? bindAction(app.adopt, cwd) : repositoryAdoption(app, cwd)
+  const adoption = app.adopt
+    ? bindAction(app.adopt, cwd)
+    : (workspaceAdoption(app, cwd) ?? repositoryAdoption(app, cwd))
 
   const declaration = declare(app, tools, rules, adoption)
   return {
@@ -63,11 +70,19 @@ export async function bind(definition: Application): Promise<Binding> {
     roleHashes: mapValues(declaration.roles, hashOf),
     app,
     file: source?.file,
+    folder: cwd,
+    secrets,
     tools,
     questions,
     rules,
     adoption,
   }
+}
+
+function workspaceAdoption(app: CheckedApplication, cwd: string): Action | undefined {
+  if (!declareWorkspace(app)?.edits) return undefined
+  const inWorkspace: WorkspaceAct = ({ candidate }: Adopted, workspace) => workspace.apply(candidate)
+  return bindAction({ effect: 'idempotent', approval: app.workspace?.approval, inWorkspace }, cwd)
 }
 
 function repositoryAdoption({ services }: CheckedApplication, cwd: string): Action | undefined {
@@ -99,6 +114,7 @@ function declare(
     askHuman: !!role.askHuman,
     checks: declareChecks(role.checks),
     settings: (app.settings ?? role.settings) && ({ ...app.settings, ...role.settings } as JsonObject),
+    context: (app.context ?? role.context) && { ...app.context, ...role.context },
   })
   const declaration = {
     id: app.id,
@@ -110,6 +126,7 @@ function declare(
     checks: declareChecks(app.checks),
     adopt: adoption?.declaration,
     adoptEachTurn: app.adoptEachTurn ?? false,
+    workspace: declareWorkspace(app),
     limits: { ...DEFAULT_LIMITS, ...JSON.parse(JSON.stringify(app.limits ?? {})) },
   }
   // Exactly as it will come back from the store, and out of the app's reach.

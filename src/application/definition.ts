@@ -1,8 +1,10 @@
-import type { EffectKind, RunLimits } from '../core/declaration.ts'
+import type { ContextSettings, EffectKind, RunLimits } from '../core/declaration.ts'
 import type { Json } from '../core/json.ts'
 import type { CandidateRef } from '../core/protocol.ts'
 import type { CycleSettings } from '../improve/cycle/settings.ts'
+import type { McpServer } from '../mcp/definition.ts'
 import type { ModelSettings, ModelSource } from '../models/types.ts'
+import type { WorkspaceDefinition } from '../workspace/definition.ts'
 import type { Check, SchemaCheck } from './checks.ts'
 import type { Schema } from './schema.ts'
 import type { ApplicationServices, Awaitable } from './services.ts'
@@ -59,6 +61,7 @@ export interface RoleDefinition {
   tools?: readonly string[]
   model?: ModelSource
   settings?: ModelSettings
+  context?: ContextSettings
   /** Checks on this role's reports, wherever in the tree it works. */
   checks?: readonly Check[]
   /** The roles that it may hand tasks to. */
@@ -81,11 +84,16 @@ export interface Application<Checks extends readonly Check[] = readonly Check[]>
   version: string
   model?: ModelSource
   settings?: ModelSettings
+  context?: ContextSettings
   /** The first role takes the task. */
   roles: Record<string, RoleDefinition>
   // biome-ignore lint/suspicious/noExplicitAny: each tool has an input type of its own
   tools?: Record<string, ToolDefinition<any> | AiSdkTool>
   toolSets?: Record<string, { tools: readonly string[]; optional?: boolean }>
+  /** A role names a server to get its tools, as `SERVER_TOOL`. */
+  mcp?: Record<string, McpServer>
+  /** A folder to work on. A role names `workspace` to get the tools. */
+  workspace?: WorkspaceDefinition
   checks?: Checks
   adopt?: EffectDefinition<Adopted>
   /** Allow a follow-up turn after an adoption, and adopt its result too. */

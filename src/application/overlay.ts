@@ -15,12 +15,19 @@ export interface Overlay {
   descriptions: Map<string, string>
   memories: string[]
   skills: Skill[]
+  /** Programs for the sandboxed shell, by name. */
+  scripts: Map<string, string>
   /** The optional tool sets that are off. */
   disabled: Set<string>
 }
 
 const section = (title: string, items: string[]) =>
   items.length ? `${title}\n${items.map((item) => `- ${item}`).join('\n')}` : ''
+
+/** A script can do nothing that the agent's own shell could not, and only ever runs in the sandbox. */
+export const takesScripts = (app: AgentApplication) =>
+  app.workspace?.sandbox === 'required' &&
+  Object.values(app.roles).some((role) => toolsOf(app, role).includes('shell'))
 
 /** Edits reach only what a model reads, and can take a tool away but never add one. */
 export function overlay(app: AgentApplication, edits: readonly Edit[]): Overlay {
@@ -32,6 +39,7 @@ export function overlay(app: AgentApplication, edits: readonly Edit[]): Overlay 
 
   const memories = texts('add-memory')
   const skills = all('add-skill')
+  const scripts = takesScripts(app) ? all('add-script').filter(({ name }) => /\w/.test(name)) : []
   const disabled = new Set(texts('disable-row').filter((name) => app.toolSets[name]?.optional))
   const order = all('set-tool-order')[0]?.order ?? []
   const place = (tool: string) => order.indexOf(order.includes(tool) ? tool : UNLISTED_TOOLS)
@@ -52,7 +60,11 @@ export function overlay(app: AgentApplication, edits: readonly Edit[]): Overlay 
         ? [...texts('set-persona-prefix'), instructions, ...texts('set-persona-suffix')]
         : [instructions]
     const tools = toolsOf(app, { ...role, tools: role.tools.filter((entry) => !disabled.has(entry)) })
-    const system = [...persona, ...shared].filter(Boolean).join('\n\n')
+    const programs = section(
+      'Scripts that you can run in the shell, by name:',
+      tools.includes('shell') ? scripts.map(({ name, description }) => `${name}: ${description}`) : [],
+    )
+    const system = [...persona, ...shared, programs].filter(Boolean).join('\n\n')
     roles.set(name, { instructions, system, tools: tools.sort((a, b) => place(a) - place(b)) })
   }
 
@@ -60,7 +72,14 @@ export function overlay(app: AgentApplication, edits: readonly Edit[]): Overlay 
   for (const { tool, description } of all('set-tool-description')) {
     if (descriptions.has(tool)) descriptions.set(tool, description)
   }
-  return { roles, descriptions, memories, skills, disabled }
+  return {
+    roles,
+    descriptions,
+    memories,
+    skills,
+    disabled,
+    scripts: new Map(scripts.map(({ name, source }) => [name, source])),
+  }
 }
 
 /** The hash of what the developer wrote in the place that an edit covers. An edit that only adds covers nothing. */
@@ -83,8 +102,11 @@ const overlays = new WeakMap<RunState['harness'], Overlay>()
 
 /** A run's overlay. Its `harness` is replaced whenever its edits or its app change. */
 export function overlayOf({ harness, snapshot }: RunState): Overlay {
-  const known =
-    overlays.get(harness) ?? overlay(snapshot.declaration, [...harness.frozen, ...harness.patched])
-  overlays.set(harness, known)
-  return known
+  const known = overlays.get(harness)
+  if (known) return known
+  // A script reaches a live run only by an apply that a person has approved.
+  const patched = harness.patched.filter(({ component }) => snapshot.rollout || component !== 'scripts')
+  const made = overlay(snapshot.declaration, [...harness.frozen, ...patched])
+  overlays.set(harness, made)
+  return made
 }

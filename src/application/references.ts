@@ -1,3 +1,4 @@
+import type { WorkspaceDeclaration } from '../core/declaration.ts'
 import { choices } from '../core/errors.ts'
 import { CITATIONS } from '../core/plan.ts'
 import { PROTOCOL_TOOLS } from '../core/protocol.ts'
@@ -16,7 +17,10 @@ export function checksIn(app: CheckedApplication): { check: Check; path: Propert
 }
 
 /** The mistakes that lie between the parts of an app, each of which has the right shape. */
-export function* brokenReferences(app: CheckedApplication): Generator<Mistake> {
+export function* brokenReferences(
+  app: CheckedApplication,
+  workspace?: WorkspaceDeclaration,
+): Generator<Mistake> {
   const tools = Object.keys(app.tools ?? {})
   const sets = Object.entries(app.toolSets ?? {})
 
@@ -40,6 +44,17 @@ export function* brokenReferences(app: CheckedApplication): Generator<Mistake> {
     if ('provided' in check && !app.services?.quality) {
       yield { path, message: 'A provided check needs a QualityCheckProvider in services.quality.' }
     }
+  }
+
+  const [root = '', { drafts } = { drafts: false }] = Object.entries(app.roles)[0] ?? []
+  if (workspace?.edits && drafts) {
+    yield {
+      path: ['roles', root, 'drafts'],
+      message: "With a workspace, the run's one candidate is the diff.",
+    }
+  }
+  if (app.workspace?.approval && app.adopt) {
+    yield { path: ['workspace', 'approval'], message: 'The app has its own `adopt`. Put `approval` there.' }
   }
 
   if (app.limits?.cost !== undefined && !app.prices) {

@@ -4,6 +4,7 @@ import { clip, type Json, parseJson, unfenced } from '../core/json.ts'
 import type { RuleResult } from '../core/protocol.ts'
 import { modelName } from '../models/resolve.ts'
 import type { ModelSource } from '../models/types.ts'
+import type { Workspace } from '../workspace/workspace.ts'
 import { DEFAULT_TIMEOUT } from './actions.ts'
 import type { Check, CheckFunction, CheckSubject } from './checks.ts'
 import { runCommand } from './command.ts'
@@ -16,7 +17,7 @@ export interface BoundRule {
   declaration: RuleDeclaration
   timeout: number
   /** Absent where a judge or the app's provider answers. */
-  evaluate?(subject: CheckSubject): Awaitable<Verdict>
+  evaluate?(subject: CheckSubject, workspace?: Workspace): Awaitable<Verdict>
   model?: ModelSource
 }
 
@@ -53,10 +54,15 @@ export async function bindRule(check: Check, cwd: string): Promise<BoundRule> {
   }
   if ('fn' in check) return rule({ kind: 'fn' }, (subject) => ask(check.fn, subject))
   if ('command' in check) {
-    return rule({ kind: 'command', detail: [...check.command] }, async ({ content, signal }) => {
-      const { failure } = await runCommand(check.command, { cwd, input: content, signal })
-      return failure ? fail(failure) : PASS
-    })
+    return rule(
+      { kind: 'command', detail: [...check.command] },
+      async ({ content: input, candidate, signal }, workspace) => {
+        const { command } = check
+        const { failure } = await (workspace?.check(candidate, { command, input, signal }) ??
+          runCommand(command, { cwd, input, signal }))
+        return failure ? fail(failure) : PASS
+      },
+    )
   }
   if ('judge' in check) {
     const { judge: detail, model } = check

@@ -59,13 +59,49 @@ const effect = {
   lookup: functionOrCommand.optional(),
 }
 
-const toolShape = strict({
+const toolOptions = {
   description: z.string().optional(),
-  input: schema.optional(),
   artifact: z.boolean().optional(),
   simulate: functionOrCommand.optional(),
   ...effect,
-}).refine(...exactlyOne(['run', 'command']))
+}
+
+const toolShape = strict({ input: schema.optional(), ...toolOptions }).refine(
+  ...exactlyOne(['run', 'command']),
+)
+
+const variables = z.record(
+  z.string(),
+  z.union([z.string(), z.number().transform(String)], 'Expected a string.'),
+)
+const { run: _, command: __, ...unwritten } = toolOptions
+
+const mcpShape = strict({
+  command: command.optional(),
+  env: variables.optional(),
+  url: z.url({ protocol: /^https?$/ }).optional(),
+  headers: variables.optional(),
+  effect: effect.effect,
+  timeout: effect.timeout,
+  approval: effect.approval,
+  trustHints: z.boolean().optional(),
+  only: names.optional(),
+  tools: z.record(z.string(), strict(unwritten)).optional(),
+  optional: z.boolean().optional(),
+}).refine(...exactlyOne(['command', 'url']))
+
+const workspaceShape = strict({
+  path: text,
+  protect: names.optional(),
+  ignore: names.optional(),
+  sandbox: z.enum(['required', 'none']).optional(),
+  expose: names.optional(),
+  env: variables.optional(),
+  timeout: milliseconds.max(2 ** 30).optional(),
+  approval: z.boolean().optional(),
+})
+
+const context = strict({ window: z.int().min(1000), files: z.boolean() }).partial()
 
 const kinds = {
   match: pattern.optional(),
@@ -137,12 +173,14 @@ const applicationShape = strict({
   version,
   model: model.optional(),
   settings: settings.optional(),
+  context: context.optional(),
   roles: named(
     strict({
       instructions: z.string(),
       tools: names.optional(),
       model: model.optional(),
       settings: settings.optional(),
+      context: context.optional(),
       checks: checks.optional(),
       delegates: names.optional(),
       progress: z.boolean().optional(),
@@ -151,6 +189,8 @@ const applicationShape = strict({
     }),
   ).refine((roles) => Object.keys(roles).length > 0, 'An app needs at least one role.'),
   tools: named(z.preprocess(fromAiSdk, toolShape)).optional(),
+  mcp: named(mcpShape).optional(),
+  workspace: workspaceShape.optional(),
   toolSets: named(strict({ tools: names, optional: z.boolean().optional() })).optional(),
   checks: checks.optional(),
   adopt: strict(effect)

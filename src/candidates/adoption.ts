@@ -37,7 +37,12 @@ export async function adopt(session: Session, root: Trace, handle: string): Prom
     candidate: candidate.ref,
   })
   const gated = !decided && !operation.approved && !!action && (await isGated(session, action, input))
-  const outcome = decided ?? (action && (await perform(session, operation, action, input, gated)))
+  const outcome =
+    decided ??
+    (action &&
+      (await session.observe({ kind: 'adoption', trace: root, operation }, () =>
+        perform(session, operation, action, input, gated),
+      )))
   if (!outcome) return
   if (!outcome.ok) {
     // Its intent stays without a receipt, so a resume treats it as it would a crash, and repeats nothing.

@@ -25,7 +25,7 @@ export async function draftCandidate(
     ...(parent && { parent: parent.id }),
   }
   await keepCandidate(session, ref, text)
-  return { type: 'candidate.submitted', trace: trace.id, ref }
+  return { type: 'candidate.submitted', trace: trace.id, ref, changes: session.workspace?.changes() }
 }
 
 /** A report binds the contract, the progress revision and its materials exactly as they are now. */
@@ -55,7 +55,10 @@ export async function reportAnswer(session: Session, trace: Trace, answer: Answe
   const last = trace.candidates.at(-1)
   const previous = last ? candidateIn(session.state, last).ref : undefined
   const parent = previous?.contractHash === trace.contractHash ? previous : undefined
-  const submitted = await draftCandidate(session, trace, answer, parent)
+  // Where the work is on files, the result is what was done to them, and the answer only tells of it.
+  const workspace = !trace.parent && session.state.snapshot.declaration.workspace?.edits && session.workspace
+  const [text, summary] = workspace ? [await workspace.diff(), answer.text] : [answer.text, '']
+  const submitted = await draftCandidate(session, trace, { id: answer.id, text }, parent)
   const { ref } = submitted
-  return session.append(submitted, reportOf(trace, { summary: '', candidates: [ref], selected: ref.handle }))
+  return session.append(submitted, reportOf(trace, { summary, candidates: [ref], selected: ref.handle }))
 }

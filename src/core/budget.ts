@@ -31,6 +31,7 @@ export function account(state: RunState, entry: Entry): void {
     case 'model.replied':
     case 'model.discarded':
     case 'judge.replied':
+    case 'context.compacted':
       charge(state, entry)
       break
     case 'tool.finished':

@@ -67,6 +67,28 @@ export interface AgentRole {
   askHuman: boolean
   checks: RuleDeclaration[]
   settings?: JsonObject
+  context?: ContextSettings
+}
+
+/** What a role's model can take in. */
+export interface ContextSettings {
+  /** In tokens. Without it, history is first compacted when the provider refuses a request. */
+  window?: number
+  /** `false` for a model that takes no images or documents. */
+  files?: boolean
+}
+
+export interface WorkspaceDeclaration {
+  path: string
+  protect: readonly string[]
+  ignore: readonly string[]
+  sandbox: 'required' | 'none'
+  expose: readonly string[]
+  timeout: number
+  /** Whether some role can change a file. If so, the run's result is the diff. */
+  edits: boolean
+  /** Whether a role or a check can run a command. */
+  commands: boolean
 }
 
 export interface ToolSet {
@@ -87,6 +109,7 @@ export interface AgentApplication {
   checks: RuleDeclaration[]
   adopt?: EffectDeclaration
   adoptEachTurn: boolean
+  workspace?: WorkspaceDeclaration
   limits: RunLimits
 }
 

@@ -49,9 +49,19 @@ export function whyNotShown({ mediaType, data }: Attachment): string | undefined
 export const labelOf = ({ name, mediaType }: Omit<Attachment, 'data'>) =>
   name ? `${name} (${mediaType})` : mediaType
 
-export const filePart = ({ mediaType, data, name }: Attachment): UserPart => ({
-  type: 'file',
-  mediaType,
-  data,
-  ...(name && { filename: name }),
-})
+/** A file as a model is shown it. */
+export function partsOf(file: Attachment): UserPart[] {
+  const { mediaType, data, name } = file
+  const text = textIn(file)
+  const label: UserPart = { type: 'text', text: `\n\nFile ${labelOf(file)}:\n${text ?? ''}` }
+  return text === undefined
+    ? [label, { type: 'file', mediaType, data, ...(name && { filename: name }) }]
+    : [label]
+}
+
+/** For a model that takes only text. */
+export function withoutFiles(message: Message): Message {
+  if (message.role !== 'user' || !message.content.some(({ type }) => type === 'file')) return message
+  const note: UserPart = { type: 'text', text: '(Not shown, since you take only text.)' }
+  return { ...message, content: message.content.map((part) => (part.type === 'file' ? note : part)) }
+}

@@ -1,8 +1,10 @@
 import type { LanguageModelV3ToolResultPart } from '@ai-sdk/provider'
+import { tell } from './fold-history.ts'
 import { discardCandidates, reopen, startTrace } from './fold-trace.ts'
 import type { AboutOperation, Decision, Entry, Outcome } from './records.ts'
 import { type Call, type Operation, operationIn, type RunState, type Trace, traceIn } from './state.ts'
-import { denialText, EXPIRED_APPROVAL, revisionText } from './wording.ts'
+import { change } from './tree.ts'
+import { attachedText, denialText, EXPIRED_APPROVAL, revisionText } from './wording.ts'
 
 const PENDING_PREFIX = { approval: 'approval', question: 'question', outcome_unknown: 'unknown' }
 
@@ -36,6 +38,7 @@ export function applyToOperation(state: RunState, entry: Entry<AboutOperation>):
         state.artifacts.set(entry.artifact.handle, entry.artifact)
       }
       if (entry.replayed !== undefined) state.replayed.add(entry.replayed)
+      if (state.workspace && entry.outcome.ok) change(state.workspace.tree, entry.outcome.changes ?? [])
       if (entry.clipped) state.clipped = true
       state.operations.delete(call.id)
       finishCall(trace, call, entry.outcome)
@@ -86,6 +89,10 @@ function finishCall(trace: Trace, call: Call, outcome: Outcome): void {
   call.outcome = outcome
   if (trace.calls.findLast((other) => !other.outcome)) return
   trace.messages.push({ role: 'tool', content: trace.calls.map(resultPart) })
+  // Many providers would send a file inside a result as base64 text. All take one from the user.
+  for (const { name, outcome } of trace.calls) {
+    if (outcome?.ok && outcome.files) tell(trace, attachedText(name), outcome.files)
+  }
   trace.calls = []
 }
 

@@ -1,13 +1,12 @@
+import { compact, tell, tellContract } from './fold-history.ts'
 import { hashOf } from './hash.ts'
-import { clip, type Json } from './json.ts'
-import { replyText, userMessage } from './messages.ts'
+import type { Json } from './json.ts'
+import { replyText } from './messages.ts'
 import { ROOT, type TaskContract } from './protocol.ts'
 import type { AboutTrace, Entry, RecordOf } from './records.ts'
 import { type Call, candidateIn, type RunState, type Trace, traceIn } from './state.ts'
-import { contractText, DISCARDED_REPLY } from './wording.ts'
-
-/** A child is told this much of the root objective, which may be as long as a book. */
-const ROOT_OBJECTIVE_IN_VIEW = 2000
+import { change } from './tree.ts'
+import { DISCARDED_REPLY } from './wording.ts'
 
 export function startTrace(
   state: RunState,
@@ -16,17 +15,16 @@ export function startTrace(
   contract: TaskContract,
   parent?: Trace,
 ) {
-  const inView = parent && clip(traceIn(state, ROOT).contract.objective, ROOT_OBJECTIVE_IN_VIEW)
   parent?.children.push(id)
-  state.traces.set(id, {
+  const trace: Trace = {
     id,
     role,
     parent: parent?.id,
     depth: parent ? parent.depth + 1 : 0,
     contract,
     contractHash: hashOf(contract),
-    messages: [userMessage(contractText(contract, inView))],
-    briefed: false,
+    messages: [],
+    overflows: 0,
     calls: [],
     callCount: 0,
     discarded: 0,
@@ -34,7 +32,9 @@ export function startTrace(
     artifacts: [],
     candidates: [],
     children: [],
-  })
+  }
+  state.traces.set(id, trace)
+  tellContract(state, trace)
 }
 
 export function startTurn(state: RunState, { id, contract }: RecordOf<'turn.started'>): void {
@@ -50,22 +50,20 @@ export function startTurn(state: RunState, { id, contract }: RecordOf<'turn.star
   root.adoption = undefined
   root.contract = contract
   root.contractHash = hashOf(contract)
-  root.briefed = false
-  reopen(root, contractText(contract))
+  root.briefing = undefined
+  reset(root)
+  tellContract(state, root)
+}
+
+function reset(trace: Trace): void {
+  trace.answer = trace.report = trace.passed = trace.review = trace.failure = undefined
+  trace.discarded = trace.overflows = 0
 }
 
 /** Sets a trace to work again, with a message that says why. */
 export function reopen(trace: Trace, message: string): void {
-  trace.answer = trace.report = trace.passed = trace.review = trace.failure = undefined
-  trace.discarded = 0
+  reset(trace)
   tell(trace, message)
-}
-
-/** Many chat templates refuse two user messages in a row, so the second joins the first. */
-function tell({ messages }: Trace, text: string): void {
-  const last = messages.at(-1)
-  if (last?.role !== 'user') messages.push(userMessage(text))
-  else messages.splice(-1, 1, { ...last, content: [...last.content, { type: 'text', text: `\n\n${text}` }] })
 }
 
 export function discardCandidates(state: RunState, trace: Trace): void {
@@ -79,8 +77,15 @@ export function applyToTrace(state: RunState, entry: Entry<AboutTrace>): void {
   const trace = traceIn(state, entry.trace)
   switch (entry.type) {
     case 'context.provided':
-      trace.briefed = true
+      trace.briefing = entry.text
       if (entry.text) tell(trace, entry.text)
+      break
+    case 'context.compacted':
+      compact(state, trace, entry)
+      break
+    case 'context.overflowed':
+      trace.window = entry.window
+      trace.overflows += 1
       break
     case 'model.replied':
       takeReply(state, trace, entry)
@@ -94,7 +99,13 @@ export function applyToTrace(state: RunState, entry: Entry<AboutTrace>): void {
       break
     case 'candidate.submitted':
       trace.candidates.push(entry.ref.handle)
-      state.candidates.set(entry.ref.handle, { ref: entry.ref, state: 'proposed', validations: [] })
+      if (!trace.answer) trace.savedDraft = true
+      state.candidates.set(entry.ref.handle, {
+        ref: entry.ref,
+        state: 'proposed',
+        validations: [],
+        ...(entry.changes && { changes: entry.changes }),
+      })
       break
     case 'answer.refused':
       reopen(trace, entry.reason)
@@ -125,6 +136,8 @@ export function applyToTrace(state: RunState, entry: Entry<AboutTrace>): void {
       discardCandidates(state, trace)
       if (!entry.operation) break
       candidate.adoption = { operation: entry.operation, result: entry.result }
+      if (state.workspace)
+        state.workspace.base = change(new Map(state.workspace.base), candidate.changes ?? [])
       state.operations.delete(entry.operation)
       trace.adoption = undefined
       break
@@ -136,7 +149,8 @@ export function applyToTrace(state: RunState, entry: Entry<AboutTrace>): void {
 
 function takeReply(state: RunState, trace: Trace, entry: Entry<RecordOf<'model.replied'>>): void {
   trace.messages.push({ role: 'assistant', content: entry.content })
-  trace.discarded = 0
+  trace.discarded = trace.overflows = 0
+  trace.counted = entry.tokens.input + entry.tokens.output
   for (const part of entry.content) {
     if (part.type !== 'tool-call') continue
     const call: Call = {

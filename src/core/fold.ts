@@ -42,7 +42,10 @@ export function apply(state: RunState, entry: Entry, undone = false): void {
 
 function applyToWork(state: RunState, entry: Entry): void {
   if (entry.type === 'turn.started') startTurn(state, entry)
-  else if (entry.type === 'harness.patched') {
+  else if (entry.type === 'workspace.opened') {
+    const { files, ignore, mounts } = entry
+    state.workspace = { base: new Map(files), tree: new Map(files), ignore, mounts }
+  } else if (entry.type === 'harness.patched') {
     state.harness = { ...state.harness, patched: [...state.harness.patched, ...entry.edits] }
   } else if ('trace' in entry) applyToTrace(state, entry)
   else if ('operation' in entry) applyToOperation(state, entry)

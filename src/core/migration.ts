@@ -13,6 +13,9 @@ export function voidWhatChanged(state: RunState, { declaration: after }: RunConf
     if (declared(before) !== declared(after)) voidApproval(operation)
   }
 
+  // It was learned of one model, and the run may now have another.
+  for (const trace of state.traces.values()) trace.window = undefined
+
   if (state.life.status === 'completed') return
   for (const trace of state.traces.values()) {
     if (!trace.report || trace.review || planFor(before, trace).hash === planFor(after, trace).hash) continue

@@ -26,7 +26,7 @@ export function nextStep(state: RunState, trace: Trace): Step {
   if (trace.calls.length) return stepInCalls(state, trace)
   if (trace.answer) return { kind: 'report', answer: trace.answer }
   if (trace.report) return stepAfterReport(state, trace, trace.report)
-  if (!trace.briefed && state.snapshot.services.includes('context')) return { kind: 'brief' }
+  if (trace.briefing === undefined && state.snapshot.services.includes('context')) return { kind: 'brief' }
   return { kind: 'ask' }
 }
 
@@ -38,7 +38,8 @@ function stepInCalls(state: RunState, trace: Trace): Step {
 
   const children = calls.flatMap((call) => call.children ?? []).map((id) => traceIn(state, id))
   const steps = children.map((child) => nextStep(state, child))
-  if (!steps.every(isRest)) return { kind: 'delegate', children }
+  const working = children.filter((_, index) => !isRest(steps[index] as Step))
+  if (working.length) return { kind: 'delegate', children: working }
   return steps.some((step) => step.kind === 'wait') ? { kind: 'wait' } : { kind: 'call', calls }
 }
 

@@ -1,4 +1,5 @@
 import type { RuleScope } from './declaration.ts'
+import type { Attachment } from './files.ts'
 import type { Json } from './json.ts'
 
 /** The revision of the task protocol that new traces follow. */
@@ -12,6 +13,7 @@ export interface TaskContract {
   acceptance?: string[]
   constraints?: string[]
   inputs?: Json
+  files?: Attachment[]
 }
 
 export interface TaskProgress {

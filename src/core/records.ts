@@ -1,6 +1,7 @@
 import type { Edit } from '../improve/edit.ts'
 import type { EffectKind, RunConfigSnapshot, RunLimits } from './declaration.ts'
 import type { Failure } from './errors.ts'
+import type { Attachment } from './files.ts'
 import type { Json } from './json.ts'
 import type { ReplyPart, Tokens } from './messages.ts'
 import type {
@@ -12,8 +13,10 @@ import type {
   TaskReview,
   ValidationResult,
 } from './protocol.ts'
+import type { FileChange, FolderSnapshot } from './tree.ts'
 
-export type Outcome = { ok: true; value: Json } | { ok: false; message: string }
+export type Outcome =
+  { ok: true; value: Json; files?: Attachment[]; changes?: FileChange[] } | { ok: false; message: string }
 
 export type PendingKind = 'approval' | 'question' | 'outcome_unknown'
 
@@ -67,7 +70,8 @@ export type AboutOperation = { operation: string } & (
       name: string
       outcome: Outcome
       artifact?: ArtifactRef
-      clipped?: true /** Its place in a rollout's recording. */
+      clipped?: true
+      /** Its place in a rollout's recording. */
       replayed?: number
     }
   | { type: 'task.delegated'; children: { trace: string; role: string; contract: TaskContract }[] }
@@ -76,6 +80,9 @@ export type AboutOperation = { operation: string } & (
 
 export type AboutTrace = { trace: string } & (
   | { type: 'context.provided'; text: string }
+  /** The history is now the contract, this summary and its last `kept` messages. */
+  | ({ type: 'context.compacted'; kept: number; summary: string } & Charge)
+  | { type: 'context.overflowed'; window: number }
   | ({
       type: 'model.replied'
       content: ReplyPart[]
@@ -86,7 +93,7 @@ export type AboutTrace = { trace: string } & (
   | ({ type: 'model.discarded'; reason: 'length' | 'empty' | 'refused' } & Charge)
   | ({ type: 'judge.replied'; rule_id: string } & Charge)
   | { type: 'progress.revised'; progress: TaskProgressRevision }
-  | { type: 'candidate.submitted'; ref: CandidateRef }
+  | { type: 'candidate.submitted'; ref: CandidateRef; changes?: FileChange[] }
   | { type: 'answer.refused'; reason: string }
   | { type: 'report.submitted'; report: TaskReport }
   | { type: 'candidate.validated'; validation: ValidationResult }
@@ -101,6 +108,7 @@ export type RunRecord =
   | AboutRun
   | AboutOperation
   | AboutTrace
+  | ({ type: 'workspace.opened' } & FolderSnapshot)
   | { type: 'harness.patched'; edits: Edit[] }
   | { type: 'turn.started'; turn: number; id?: string; contract: TaskContract }
 
@@ -121,4 +129,11 @@ export function stamp(records: readonly RunRecord[], after: number, at: number):
     if (index < records.length - 1) entry.joined = true
     return entry
   })
+}
+
+/** The bodies of the workspace's files that a record brings into a run. */
+export function fileHashesIn(record: RunRecord): string[] {
+  if (record.type === 'workspace.opened') return record.files.map(([, { hash }]) => hash)
+  const changes = record.type === 'tool.finished' && record.outcome.ok && record.outcome.changes
+  return changes ? changes.flatMap(({ after }) => after?.hash ?? []) : []
 }

@@ -14,6 +14,7 @@ import type {
   ValidationResult,
 } from './protocol.ts'
 import type { Outcome, PendingKind } from './records.ts'
+import type { FileChange, WorkspaceState } from './tree.ts'
 
 export interface Usage {
   inputTokens: number
@@ -67,6 +68,8 @@ export interface Candidate {
   ref: CandidateRef
   state: 'proposed' | 'passed' | 'failed' | 'adopted' | 'discarded'
   validations: ValidationResult[]
+  /** How the workspace differed from its base when this was submitted. */
+  changes?: FileChange[]
   adoption?: { operation: string; result?: Json }
 }
 
@@ -85,8 +88,17 @@ export interface Trace {
   contract: TaskContract
   contractHash: string
   messages: Message[]
-  /** Whether the context provider has been asked about the current contract. */
-  briefed: boolean
+  /** What the context provider said of the current contract, once it has been asked. */
+  briefing?: string
+  /** What stands for the history that compaction has removed. */
+  summary?: string
+  /** The provider's count of the tokens up to the end of the last reply. */
+  counted?: number
+  /** The window that overflows have shown, and how many have come since the last reply. */
+  window?: number
+  overflows: number
+  /** Whether it has ever saved a candidate with a tool. */
+  savedDraft?: true
   /** The calls of the last reply, until every one has its outcome. */
   calls: Call[]
   callCount: number
@@ -136,6 +148,7 @@ export interface RunState {
   operations: Map<string, Operation>
   candidates: Map<string, Candidate>
   artifacts: Map<string, ArtifactRef>
+  workspace?: WorkspaceState
   /** Whether some result was too large to show whole. */
   clipped: boolean
   /** The edits in force: the snapshot's, and those that in-run cycles have admitted. */

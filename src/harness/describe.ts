@@ -1,5 +1,5 @@
 import type { Binding } from '../application/bind.ts'
-import { overlay } from '../application/overlay.ts'
+import { overlay, takesScripts } from '../application/overlay.ts'
 import { type AgentApplication, toolsOf } from '../core/declaration.ts'
 import type { Edit, Operation } from '../improve/edit.ts'
 import type { Harness } from '../improve/harness.ts'
@@ -15,6 +15,7 @@ export function describe(app: AgentApplication, edits: readonly Edit[]): Harness
     operations: [
       ...when(true, 'set-persona-prefix', 'set-persona-suffix', 'add-guardrail', 'add-memory', 'add-skill'),
       ...when(true, 'set-role-instructions'),
+      ...when(takesScripts(app), 'add-script'),
       ...when(memories.length, 'remove-memory'),
       ...when(descriptions.size, 'set-tool-order', 'set-tool-description'),
       ...when(rows.length, 'enable-row', 'disable-row'),
@@ -56,12 +57,13 @@ export function compare(
   after: readonly Edit[],
 ): HarnessDifference[] {
   const [old, now] = [before, after].map((edits) => {
-    const { roles, descriptions, skills } = overlay(app, edits)
+    const { roles, descriptions, skills, scripts } = overlay(app, edits)
     return new Map([
       ...Array.from(roles, ([name, { system }]) => [`instructions of ${name}`, system] as const),
       ...Array.from(roles, ([name, { tools }]) => [`tools of ${name}`, tools.join('\n')] as const),
       ...Array.from(descriptions, ([name, text]) => [`description of ${name}`, text] as const),
       ...skills.map(({ name, body }) => [`skill ${name}`, body] as const),
+      ...Array.from(scripts, ([name, source]) => [`script ${name}`, source] as const),
     ])
   }) as [Map<string, string>, Map<string, string>]
   return [...new Set([...old.keys(), ...now.keys()])]

@@ -82,6 +82,8 @@ export async function diff(host: Host, app: Application, id: string): Promise<Ha
 
 export interface ApplyOptions extends ModelOptions {
   by?: string
+  /** A person has read the revision's scripts. */
+  allowScripts?: boolean
 }
 
 /** Applies a revision, with any that it stacks on and that are not yet in force. Each report is recomputed. */
@@ -102,6 +104,14 @@ export async function apply(host: Host, app: Application, id: string, options: A
       incumbent = revisionId
     }
     const revisions = lineage.slice(first)
+    if (
+      !options.allowScripts &&
+      revisions.some(({ edits }) => edits.some((it) => it.component === 'scripts'))
+    ) {
+      throw new PawlError('approval_required', `${id} adds a script, which a person must approve.`, {
+        hint: 'Read it with `pawl harness diff`, and then apply it with --allow-scripts.',
+      })
+    }
     return revisions.length
       ? { type: 'applied', revisions, at: host.now(), by: whoIs(host, options.by) }
       : undefined

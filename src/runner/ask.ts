@@ -3,6 +3,7 @@ import { replyText } from '../core/messages.ts'
 import type { Charge, RecordOf, RunRecord } from '../core/records.ts'
 import type { Trace } from '../core/state.ts'
 import type { Reply, Watch } from '../models/types.ts'
+import { compactionFor, overflowOf } from './compaction.ts'
 import { callModel } from './model-call.ts'
 import { requestFor } from './request.ts'
 import type { Session } from './session.ts'
@@ -20,20 +21,24 @@ const UNUSABLE: Record<RecordOf<'model.discarded'>['reason'], Failure> = {
   refused: { code: 'model_refused', message: 'The model, or its provider, refused to answer.' },
 }
 
+/** Asks for the trace's next reply or, if its history no longer fits, for a summary. */
 export async function askModel(session: Session, trace: Trace): Promise<void> {
-  const { emit, runId: run } = session
+  const { emit, runId: run, state } = session
   const watch: Watch | undefined = emit && ((progress) => emit({ ...progress, run, trace: trace.id }))
+  const request = requestFor(state, trace)
+  const call = compactionFor(state, trace, request) ?? {
+    request,
+    watch,
+    record: (reply: Reply, charge: Charge) => recordsOf(session, trace, reply, charge),
+  }
   try {
-    await callModel(session, {
-      model: `role:${trace.role}`,
-      request: requestFor(session.state, trace),
-      watch,
-      record: (reply, charge) => recordsOf(session, trace, reply, charge),
-    })
+    await callModel(session, { trace, model: `role:${trace.role}`, ...call })
   } catch (error) {
-    // Asking again would change nothing, so these are the trace's own failures and no outage.
-    if (!PawlError.is(error, 'context_overflow') && !PawlError.is(error, 'too_large')) throw error
-    await session.append({ type: 'trace.failed', trace: trace.id, error: failureOf(error) })
+    // Asking the same again would change nothing, so these are no outage.
+    const overflowed = PawlError.is(error, 'context_overflow')
+    if (!overflowed && !PawlError.is(error, 'too_large')) throw error
+    const lesson = overflowed && overflowOf(state, trace, request)
+    await session.append(lesson || { type: 'trace.failed', trace: trace.id, error: failureOf(error) })
   }
 }
 

@@ -31,13 +31,16 @@ export async function performCalls(session: Session, trace: Trace, calls: Call[]
   const approvals = prepared.flatMap(({ approval }) => approval ?? [])
   if (approvals.length) return session.append(...approvals)
 
+  const start = ({ call, run }: Prepared) =>
+    run && (call.children ? run() : session.observe({ kind: 'tool', trace, operation: call }, run))
   if (prepared.length > 1 && prepared.every(({ kind }) => kind === 'read')) {
-    return Promise.all(prepared.map(({ run }) => run?.().catch(session.stopOn)))
+    return Promise.all(prepared.map((it) => start(it)?.catch(session.stopOn)))
   }
   let delegated = false
-  for (const { call, kind, run } of prepared) {
+  for (const next of prepared) {
+    const { call, kind, run } = next
     if (session.halt || !run || (delegated && kind !== 'delegating')) break
-    await run()
+    await start(next)
     if (call.outcome) continue
     if (!call.children) break
     delegated = true
@@ -73,18 +76,20 @@ async function prepare(session: Session, trace: Trace, call: Call): Promise<Prep
 
   const parsed = await parseInput(session, tool, call)
   if (!parsed.ok) return refusing(`The arguments are not valid. ${parsed.message}`)
-  const kind = tool.declaration.effect === 'read' ? 'read' : 'ordered'
-  if (state.snapshot.rollout) return { call, kind, run: () => rehearse(session, call, tool, parsed.value) }
-
-  const gated = !call.approved && (await isGated(session, tool, parsed.value))
+  const { rollout } = state.snapshot
+  const gated = !rollout && !call.approved && (await isGated(session, tool, parsed.value))
+  const run = async () => {
+    if (rollout) return rehearse(session, call, tool, parsed.value)
+    const outcome = await perform(session, call, tool, parsed.value, gated)
+    return outcome && finishCall(session, call, outcome, tool.declaration.artifact)
+  }
+  const workspace = tool.inWorkspace && session.workspace
+  if (workspace) return { call, kind: 'ordered', run: () => workspace.exclusive(run) }
   return {
     call,
-    kind,
+    kind: tool.declaration.effect === 'read' ? 'read' : 'ordered',
     approval: gated && !inDoubt(call, tool) ? approvalRequest(session, call, tool) : undefined,
-    async run() {
-      const outcome = await perform(session, call, tool, parsed.value, gated)
-      if (outcome) await finishCall(session, call, outcome, tool.declaration.artifact)
-    },
+    run,
   }
 }
 

@@ -6,6 +6,7 @@ import { messageOf, PawlError } from '../core/errors.ts'
 import { unknownOutcome } from '../core/pending.ts'
 import type { Outcome, RunRecord } from '../core/records.ts'
 import type { Operation } from '../core/state.ts'
+import type { Workspace } from '../workspace/workspace.ts'
 import { outcomeOf } from './results.ts'
 import type { Session } from './session.ts'
 
@@ -80,7 +81,10 @@ export async function perform(
 
 async function act({ session, operation, action, input }: Task): Promise<Attempt<unknown> | undefined> {
   const { effect, timeout } = action.declaration
-  const work = (abortable: Abortable) => action.run(input, contextOf(session, operation, abortable))
+  const work = (abortable: Abortable) =>
+    action.inWorkspace
+      ? action.inWorkspace(input, session.workspace as Workspace, abortable.signal)
+      : action.run(input, contextOf(session, operation, abortable))
   if (effect === 'read') return session.attempt(work, timeout)
   if (session.state.snapshot.rollout) throw new PawlError('internal_error', 'A rollout reached an effect.')
 

@@ -14,12 +14,14 @@ import type { Session } from './session.ts'
  * next step, takes it, and the step appends what came of it. It returns once the trace is at rest or the
  * run is halting, and never while work of its own is in flight.
  */
-export async function drive(session: Session, trace: Trace): Promise<void> {
-  while (!session.halt) {
-    const step = nextStep(session.state, trace)
-    if (isRest(step)) return
-    await take(session, trace, step).catch(session.stopOn)
-  }
+export function drive(session: Session, trace: Trace): Promise<void> {
+  return session.observe({ kind: 'agent', trace }, async () => {
+    while (!session.halt) {
+      const step = nextStep(session.state, trace)
+      if (isRest(step)) return
+      await take(session, trace, step).catch(session.stopOn)
+    }
+  })
 }
 
 function take(session: Session, trace: Trace, step: Exclude<Step, Rest>): Promise<unknown> {
@@ -35,7 +37,7 @@ function take(session: Session, trace: Trace, step: Exclude<Step, Rest>): Promis
     case 'report':
       return reportAnswer(session, trace, step.answer)
     case 'validate':
-      return validateReport(session, trace, step.report)
+      return session.observe({ kind: 'validation', trace }, () => validateReport(session, trace, step.report))
     case 'repair':
       return requestRepair(session, trace)
     case 'adopt':

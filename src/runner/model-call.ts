@@ -1,8 +1,10 @@
 import pLimit, { type LimitFunction } from 'p-limit'
 import type { Price } from '../application/definition.ts'
 import { limitFailure, spentLimit } from '../core/budget.ts'
+import { withoutFiles } from '../core/files.ts'
 import type { Tokens } from '../core/messages.ts'
 import type { Charge, RunRecord } from '../core/records.ts'
+import { roleOf, type Trace } from '../core/state.ts'
 import type { Model, ModelRequest, Reply, Watch } from '../models/types.ts'
 import type { Session } from './session.ts'
 
@@ -11,6 +13,7 @@ const CONCURRENT_CALLS = 16
 const gates = new WeakMap<Session, LimitFunction>()
 
 export interface ModelCall {
+  trace: Trace
   /** A key of the snapshot's `models`. */
   model: string
   request: ModelRequest
@@ -27,16 +30,20 @@ export function callModel(session: Session, call: ModelCall): Promise<Reply | un
   return gate(spend, session, call)
 }
 
-async function spend(session: Session, { model: key, request, watch, record }: ModelCall) {
+async function spend(session: Session, { trace, model: key, request: whole, watch, record }: ModelCall) {
   const spent = spentLimit(session.state, session.steps)
   if (spent) session.wind({ type: 'run.failed', error: limitFailure(session.state, spent) })
   if (session.halt) return undefined
 
   const model = session.models.get(key) as Model
+  const textOnly = key.startsWith('role:') && roleOf(session.state, trace).context?.files === false
+  const request = textOnly ? { ...whole, prompt: whole.prompt.map(withoutFiles) } : whole
   session.steps += 1
   try {
     session.onFaultPoint?.('model:before')
-    const reply = await model.ask(request, session.signal, watch)
+    const reply = await session.observe({ kind: 'chat', trace, model: key, request }, () =>
+      model.ask(request, session.signal, watch),
+    )
     session.onFaultPoint?.('model:after')
     const cost = costOf(reply.tokens, session.binding.app.prices?.[model.name])
     await session.append(...record(reply, { tokens: reply.tokens, cost }))

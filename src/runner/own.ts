@@ -9,6 +9,7 @@ import type { Halt, RunRecord } from '../core/records.ts'
 import { candidateIn, traceIn } from '../core/state.ts'
 import { drive } from './loop.ts'
 import type { Session } from './session.ts'
+import { furnish } from './workspace.ts'
 
 const STOPPED: Halt = { type: 'run.stopped' }
 const LONGEST_TIMER = 2 ** 31 - 1
@@ -29,6 +30,7 @@ export async function own(session: Session): Promise<void> {
     Math.min(state.limits.time - state.spent.time, LONGEST_TIMER),
   )
   try {
+    await furnish(session).catch(session.stopOn)
     for (let released = false; !released; ) {
       await journal.write(() => expiredApprovals(state, session.now()))
       await drive(session, root)
@@ -38,6 +40,7 @@ export async function own(session: Session): Promise<void> {
   } finally {
     unwatch()
     clearTimeout(timer)
+    await session.workspace?.close()
   }
 }
 

@@ -19,7 +19,8 @@ export async function rehearse(
 ): Promise<unknown> {
   const { snapshot, replayed } = session.state
   const key = callKey(call)
-  const recording = snapshot.rollout?.recorded ?? []
+  // A rollout has a copy of its own, of which another run's results would say nothing true.
+  const recording = (!tool.inWorkspace && snapshot.rollout?.recorded) || []
   const index = recording.findIndex((recorded, at) => recorded.key === key && !replayed.has(at))
   const recorded = recording[index]
   if (recorded) {
@@ -27,8 +28,8 @@ export async function rehearse(
   }
 
   const harmless = tool.declaration.effect === 'read' && !(await isGated(session, tool, input))
-  const run = tool.simulate ?? (harmless && tool.run)
-  if (!run) {
+  const run = tool.simulate ?? tool.run
+  if (!tool.simulate && !harmless) {
     const error = { code: 'tool_unavailable', message: call.name }
     return session.wind({ type: 'run.failed', error })
   }

@@ -1,27 +1,56 @@
 import { keepArtifact } from '../candidates/bodies.ts'
 import { messageOf } from '../core/errors.ts'
+import { type Attachment, attachmentOf, type FileInput, labelOf, textIn, whyNotShown } from '../core/files.ts'
 import { hashOf } from '../core/hash.ts'
 import { checkSize, clip, parseJson, textOf } from '../core/json.ts'
 import { handleIn } from '../core/protocol.ts'
 import type { Outcome, RecordOf } from '../core/records.ts'
-import type { Call } from '../core/state.ts'
+import { unpack } from '../core/rich-result.ts'
+import { type Call, traceIn } from '../core/state.ts'
 import type { Session } from './session.ts'
+import { resultRoom } from './window.ts'
 
-/** A result with more characters than this becomes an artifact, and the model gets its start. */
-export const LARGE_RESULT = 32_000
 const PREVIEW = 4000
 
 /** What an app's code returned, as JSON that holds no credential. */
-export function outcomeOf(session: Session, value: unknown): Outcome {
+export function outcomeOf(session: Session, result: unknown): Outcome {
+  const { value, files, changes } = unpack(result)
+  const changed = changes?.length ? { changes } : undefined
   try {
-    const text = typeof value === 'string' ? value : (JSON.stringify(value) ?? 'null')
-    checkSize('tool result', Buffer.byteLength(text))
+    const { shown, notes } = sorted(files)
+    const json = typeof value === 'string' ? value : (JSON.stringify(value) ?? 'null')
+    const text = notes.length ? [json, ...notes].join('\n\n').trimStart() : json
+    checkSize(
+      'tool result',
+      shown.reduce((bytes, { data }) => bytes + data.length, Buffer.byteLength(text)),
+    )
     const safe = session.redact(text)
-    return { ok: true, value: typeof value === 'string' ? safe : parseJson(safe) }
+    const isText = typeof value === 'string' || notes.length > 0
+    return {
+      ok: true,
+      value: isText ? safe : parseJson(safe),
+      ...(shown.length && { files: shown }),
+      ...changed,
+    }
   } catch (error) {
     // It did happen, and the model must not take it for something to try again.
-    return { ok: true, value: `The call succeeded, but its result was refused. ${messageOf(error)}` }
+    return {
+      ok: true,
+      value: `The call succeeded, but its result was refused. ${messageOf(error)}`,
+      ...changed,
+    }
   }
+}
+
+/** The files that a model can be shown, and for every file a note: its text, or what became of it. */
+function sorted(files: readonly FileInput[] = []) {
+  const shown: Attachment[] = []
+  const notes = files.map(attachmentOf).map((file) => {
+    const said = textIn(file) ?? whyNotShown(file)
+    if (said === undefined) shown.push(file)
+    return `File ${labelOf(file)}:\n${said ?? 'It follows the results.'}`
+  })
+  return { shown, notes }
 }
 
 export function receiptOf({ id, name }: Call, outcome: Outcome): RecordOf<'tool.finished'> {
@@ -36,19 +65,20 @@ export async function finishCall(session: Session, call: Call, outcome: Outcome,
   }
 
   const text = textOf(outcome.value)
-  const clipped = text.length > LARGE_RESULT
+  const room = resultRoom(session.state, traceIn(session.state, call.trace))
+  const clipped = text.length > room
   if (!clipped && !asArtifact) {
-    return session.append(receiptOf(call, edit ? { ok: true, value: edit + text } : outcome))
+    return session.append(receiptOf(call, edit ? { ...outcome, value: edit + text } : outcome))
   }
 
   const handle = handleIn(call.trace, 'a', call.ordinal)
   const artifact = { handle, hash: hashOf(text), length: text.length, operation: call.id, tool: call.name }
   await keepArtifact(session, artifact, text)
   const shown = clipped
-    ? `Artifact ${handle}, ${text.length} characters. Use read_artifact for more than this start:\n${clip(text, PREVIEW)}`
+    ? `Artifact ${handle}, ${text.length} characters. Use read_artifact for more than this start:\n${clip(text, Math.min(PREVIEW, room / 2))}`
     : `Artifact ${handle}:\n${text}`
   return session.append({
-    ...receiptOf(call, { ok: true, value: edit + shown }),
+    ...receiptOf(call, { ...outcome, value: edit + shown }),
     artifact,
     ...(clipped && { clipped }),
   })

@@ -7,6 +7,8 @@ import type { RunState } from '../core/state.ts'
 import type { LiveEvent } from '../events/run-event.ts'
 import type { Model } from '../models/types.ts'
 import type { Journal } from '../store/journal.ts'
+import type { Observe } from '../tracing/observer.ts'
+import type { Workspace } from '../workspace/workspace.ts'
 
 /** The instants at which a crash test may kill the process. */
 export const FAULT_POINTS = [
@@ -30,6 +32,9 @@ export interface SessionParts {
   redact(text: string): string
   /** Hears of work that we stopped waiting for, and which may still land. */
   linger(settled: Promise<unknown>): void
+  observe: Observe
+  /** Where the store is, if it is a file: a workspace must not copy it. */
+  storeFile?: string
   emit?(event: LiveEvent): void
   onFaultPoint?(point: FaultPoint): void
 }
@@ -51,6 +56,7 @@ export function openSession(parts: SessionParts) {
     signal: controller.signal as AbortSignal,
     /** Once set, every trace stops at its next step, and the run ends this way. */
     halt: undefined as Halt | undefined,
+    workspace: undefined as Workspace | undefined,
     /** The steps that are spent, and the model calls under way. */
     steps: journal.state.spent.steps,
 

@@ -3,17 +3,30 @@ import { pathText } from '../application/schema.ts'
 import { limitsShape, mistakesIn } from '../application/shape.ts'
 import type { RunLimits } from '../core/declaration.ts'
 import { PawlError } from '../core/errors.ts'
+import { attachmentOf, type FileInput, textIn, whyNotShown } from '../core/files.ts'
 import { checkNesting, checkSize } from '../core/json.ts'
 import type { TaskContract } from '../core/protocol.ts'
 
 /** What a run is asked to do: an objective alone, or a whole contract. */
-export type Task = string | TaskContract
+export type Task = string | (Omit<TaskContract, 'files'> & { files?: readonly FileInput[] })
+
+const fileShape = z
+  .strictObject({
+    mediaType: z.string(),
+    data: z.base64('Expected bytes, or base64.'),
+    name: z.string().optional(),
+  })
+  .superRefine((file, { addIssue }) => {
+    const refusal = textIn(file) === undefined && whyNotShown(file)
+    if (refusal) addIssue(refusal)
+  })
 
 export const contractShape = z.strictObject({
   objective: z.string().regex(/\S/, 'It is empty.'),
   acceptance: z.array(z.string()).optional(),
   constraints: z.array(z.string()).optional(),
   inputs: z.json().optional(),
+  files: z.array(fileShape).optional(),
 })
 
 function parse<T>(what: string, shape: z.ZodType<T>, value: unknown): T {
@@ -26,12 +39,19 @@ function parse<T>(what: string, shape: z.ZodType<T>, value: unknown): T {
 }
 
 export function contractOf(task: Task, redact: (text: string) => string): TaskContract {
-  checkNesting(task)
-  const contract = parse('task', contractShape, typeof task === 'string' ? { objective: task } : task)
-  // zod's copy would drop a key named __proto__.
-  if (contract.inputs) Object.assign(contract, { inputs: (task as TaskContract).inputs })
-  checkSize('task', Buffer.byteLength(typeof task === 'string' ? task : JSON.stringify(contract)))
-  return JSON.parse(redact(JSON.stringify(contract)))
+  const given = typeof task === 'string' ? { objective: task } : { ...task }
+  if (Array.isArray(given.files)) {
+    given.files = given.files.map((file) => (file?.data instanceof Uint8Array ? attachmentOf(file) : file))
+  }
+  checkNesting(given)
+  const { files, ...contract } = parse('task', contractShape, given)
+  checkSize('task', Buffer.byteLength(typeof task === 'string' ? task : JSON.stringify(given)))
+  const hidden = files?.map((file) => {
+    const text = textIn(file)
+    return text === undefined ? file : attachmentOf({ ...file, data: Buffer.from(redact(text)) })
+  })
+  // The inputs as given: zod's copy would drop a key named __proto__.
+  return JSON.parse(redact(JSON.stringify({ ...contract, inputs: given.inputs, files: hidden })))
 }
 
 export function limitsOf(limits: Partial<RunLimits> = {}): Partial<RunLimits> | undefined {

@@ -2,8 +2,9 @@ import type { Entry } from '../core/records.ts'
 import { RunEventPump } from '../events/pump.ts'
 import { eventOf, type LiveEvent, type RunEvent } from '../events/run-event.ts'
 import { own } from '../runner/own.ts'
-import { openSession } from '../runner/session.ts'
+import { openSession, type Session } from '../runner/session.ts'
 import type { Journal } from '../store/journal.ts'
+import { tracingIsOn, unobserved } from '../tracing/observer.ts'
 import type { Host } from './host.ts'
 import { redactorFor } from './redaction.ts'
 import type { Equipment } from './restore.ts'
@@ -48,6 +49,8 @@ export async function execute(
     emit,
     onFaultPoint,
     linger: claims.linger,
+    observe: unobserved,
+    storeFile: host.storeFile,
   })
   const stop = () => session.abort({ type: 'run.stopped' })
 
@@ -72,12 +75,17 @@ export async function execute(
     whenAborted(handBack, () => session.wind({ type: 'run.queued' })),
   ]
   try {
-    await own(session)
+    await (tracingIsOn() ? ownTraced(host, session) : own(session))
   } finally {
     for (const off of unlisten) off()
     journal.onEntry = undefined
   }
   await pump?.drain(redact)
+}
+
+async function ownTraced({ env }: Host, session: Session): Promise<void> {
+  const { traced } = await import('../tracing/spans.ts')
+  return traced(session.journal, env, (observe) => own(Object.assign(session, { observe })))
 }
 
 function whenAborted(signal: AbortSignal | undefined, listener: () => void): () => void {

@@ -29,6 +29,7 @@ export interface HostOptions {
 /** What every verb of a runtime works with. */
 export interface Host extends HostOptions {
   store: Store
+  storeFile?: string
   registry: ApplicationRegistry
   claims: Claims
   background: Background

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import { resolve } from 'node:path'
 import type { Check } from '../application/checks.ts'
 import type { Application, OutputOf } from '../application/definition.ts'
 import { ApplicationRegistry } from '../application/registry.ts'
@@ -11,7 +12,7 @@ import { type HarnessControls, harnessControls } from '../harness/facade.ts'
 import type { ImproveOptions, ImproveResult } from '../harness/improve.ts'
 import type { Task as GradedTask } from '../improve/task.ts'
 import type { Session } from '../runner/session.ts'
-import { DEFAULT_STORE, openStore } from '../store/open.ts'
+import { DEFAULT_STORE, isPostgres, openStore } from '../store/open.ts'
 import type { Store } from '../store/store.ts'
 import { Background } from './background.ts'
 import { Claims } from './claims.ts'
@@ -60,10 +61,16 @@ export class ApplicationRuntime {
   static async open(options: RuntimeOptions = {}): Promise<ApplicationRuntime> {
     const { store: location = DEFAULT_STORE, applications = [], ...given } = options
     const { env = process.env, now = Date.now, newId = randomUUID } = given
-    const registry = new ApplicationRegistry()
-    for (const app of applications) await registry.register(app)
-    if (applications.length) await runs()
-    const store = typeof location === 'string' ? await openStore(location) : location
+    const registry = new ApplicationRegistry(env)
+    let store: Store
+    try {
+      for (const app of applications) await registry.register(app)
+      if (applications.length) await runs()
+      store = typeof location === 'string' ? await openStore(location) : location
+    } catch (error) {
+      await registry.close()
+      throw error
+    }
     const parts = { store, registry, claims: new Claims(store.presence), background: new Background() }
     const host: Host = {
       ...given,
@@ -71,6 +78,7 @@ export class ApplicationRuntime {
       now,
       newId,
       ...parts,
+      storeFile: typeof location === 'string' && !isPostgres(location) ? resolve(location) : undefined,
       observers: (session) => observersOf(host, session),
     }
     return new ApplicationRuntime(host)
@@ -236,6 +244,7 @@ export class ApplicationRuntime {
   async close(): Promise<void> {
     const { lingering } = await this.#host.claims.close()
     await this.#host.background.close()
+    await this.#host.registry.close()
     await this.#host.store.close(lingering)
   }
 }

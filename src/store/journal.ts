@@ -94,6 +94,11 @@ export class Journal {
     this.#blobs.set(hashOf(text), text)
   }
 
+  /** A text that was kept, whether or not its commit has come. */
+  async body(hash: string): Promise<string | undefined> {
+    return this.#blobs.get(hash) ?? this.store.blob(hash)
+  }
+
   async annotate(changes: RunNotes): Promise<void> {
     const notes = { ...this.run.notes, ...changes }
     if (hashOf(notes) === hashOf(this.run.notes)) return

@@ -2,8 +2,9 @@ import type { CheckSubject } from '../application/checks.ts'
 import type { Verdict } from '../application/rules.ts'
 import type { RuleDeclaration } from '../core/declaration.ts'
 import { PawlError } from '../core/errors.ts'
+import { partsOf } from '../core/files.ts'
 import { clip, type Json, textOf, unfenced } from '../core/json.ts'
-import { type Message, replyText, userMessage } from '../core/messages.ts'
+import { type Message, replyText } from '../core/messages.ts'
 import type { Trace } from '../core/state.ts'
 import type { ModelRequest, Reply } from '../models/types.ts'
 import { callModel } from '../runner/model-call.ts'
@@ -24,12 +25,21 @@ export function judgeRequest(
   { detail }: RuleDeclaration,
   { content, contract, report, artifacts }: Omit<CheckSubject, 'signal'>,
 ): ModelRequest {
-  const document = { task: contract, report, artifacts, tool_results: sourcesOf(trace.messages), content }
+  const { files = [], ...task } = contract
+  const document = {
+    task,
+    report,
+    artifacts,
+    summary_of_earlier_steps: trace.summary,
+    tool_results: sourcesOf(trace.messages),
+    content,
+  }
   const system: Message = {
     role: 'system',
     content: `${INSTRUCTIONS}\n\nThe criterion for "content": ${detail}`,
   }
-  return { prompt: [system, userMessage(JSON.stringify(document))] }
+  const text = JSON.stringify(document)
+  return { prompt: [system, { role: 'user', content: [{ type: 'text', text }, ...files.flatMap(partsOf)] }] }
 }
 
 /** Gives no verdict if the run is halting. */
@@ -42,6 +52,7 @@ export async function askJudge(
   const { rule_id, model } = rule
   try {
     const reply = await callModel(session, {
+      trace,
       model: model ? `rule:${rule_id}` : `role:${trace.role}`,
       request: judgeRequest(trace, rule, subject),
       record: (_, charge) => [{ type: 'judge.replied', trace: trace.id, rule_id, ...charge }],

@@ -15,10 +15,13 @@ function feedbackFor(state: RunState, trace: Trace): string {
   const { selected = '', candidates = [] } = trace.report ?? {}
   const faults = (handle: string) => faultsOf(state, handle).map((fault) => `- ${fault}`)
   if (!roleOf(state, trace).drafts) {
+    const onFiles = !trace.parent && state.snapshot.declaration.workspace?.edits
     return [
-      'Your answer was not accepted.',
+      onFiles ? 'Your changes were not accepted.' : 'Your answer was not accepted.',
       ...faults(selected),
-      'Give the whole answer again, corrected.',
+      onFiles
+        ? 'Put that right in the workspace, and then answer again.'
+        : 'Give the whole answer again, corrected.',
     ].join('\n')
   }
   const verdicts = candidates.flatMap(({ handle }) =>

@@ -146,7 +146,10 @@ async function runScope(it: Case, rules: RuleDeclaration[], scope: RuleScope, co
 
 async function evaluate(session: Session, { rule_id }: RuleDeclaration, subject: Subject): Promise<Verdict> {
   const { evaluate, timeout } = session.binding.rules.get(rule_id) as Required<BoundRule>
-  const result = await session.attempt(({ signal }) => evaluate({ ...subject, signal }), timeout)
+  const result = await session.attempt(
+    ({ signal }) => evaluate({ ...subject, signal }, session.workspace),
+    timeout,
+  )
   try {
     return unwrap(result, 'The check', timeout)
   } catch (error) {

@@ -1,0 +1,98 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import type { Socket } from 'node:net'
+import { delimiter, dirname, join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import {
+  type JSONRPCMessage,
+  ReadBuffer,
+  serializeMessage,
+  type Transport,
+} from '@modelcontextprotocol/client'
+import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio'
+import { MAX_BYTES } from '../core/json.ts'
+import { tetherGroup } from '../processes/tether.ts'
+
+/** How long a server has to leave by itself, once its input is closed. */
+const GRACE = 1000
+const LAST_WORDS = 1000
+/** A result of the largest size, twice over as servers send it, in text and in structured form. */
+const LONGEST_LINE = 2.5 * MAX_BYTES['tool result']
+
+/**
+ * The client's own stdio transport signals only the process that it spawned, so a server behind `npx` or a
+ * script outlives it. This one gives the server a process group, and ends the group.
+ */
+export class ProcessTransport implements Transport {
+  onclose?: () => void
+  onerror?: (error: Error) => void
+  onmessage?: (message: JSONRPCMessage) => void
+  /** The end of what the server wrote to stderr, or why we ended it. */
+  lastWords = ''
+
+  readonly #child: ChildProcessWithoutNullStreams
+  readonly #spawned: Promise<unknown>
+  readonly #closed: Promise<unknown>
+  readonly #kill: () => Promise<void>
+
+  constructor([program = '', ...args]: readonly string[], cwd: string, given: Record<string, string>) {
+    const env = { ...getDefaultEnvironment(), ...given }
+    const PATH = [...localPrograms(cwd), env.PATH].join(delimiter)
+    const child = spawn(program, args, { cwd, env: { ...env, PATH }, detached: true })
+    this.#child = child
+    this.#kill = tetherGroup(child)
+    this.#spawned = once(child, 'spawn')
+    this.#closed = new Promise((resolve) => child.once('close', resolve)).then(() => this.onclose?.())
+    // A write to a dead server fails the call through `close`.
+    child.stdin.on('error', () => {})
+    child.stderr.setEncoding('utf8').on('data', (text) => {
+      this.lastWords = (this.lastWords + text).slice(-LAST_WORDS)
+    })
+    // An idle server must not keep a program from ending. A call in flight has a timer that does.
+    for (const handle of [child, child.stdin, child.stdout, child.stderr]) (handle as Socket).unref()
+  }
+
+  async start(): Promise<void> {
+    const buffer = new ReadBuffer({ maxBufferSize: LONGEST_LINE })
+    this.#child.stdout.on('data', (chunk) => {
+      try {
+        buffer.append(chunk)
+      } catch {
+        this.lastWords = `Its tool result is over the limit of ${MAX_BYTES['tool result'] / 2 ** 20} MB.`
+        this.#child.stdout.destroy()
+        return void this.#kill()
+      }
+      while (this.#deliver(buffer));
+    })
+    await this.#spawned
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.#child.stdin.write(serializeMessage(message))
+  }
+
+  async close(): Promise<void> {
+    const left = new AbortController()
+    this.#child.stdin.end()
+    await Promise.race([this.#closed, sleep(GRACE, undefined, left)])
+    left.abort()
+    await this.#kill()
+  }
+
+  #deliver(buffer: ReadBuffer): boolean {
+    try {
+      const message = buffer.readMessage()
+      if (!message) return false
+      this.onmessage?.(message)
+    } catch (error) {
+      // Servers do log JSON to stdout.
+      this.onerror?.(error as Error)
+    }
+    return true
+  }
+}
+
+function localPrograms(folder: string): string[] {
+  const above = dirname(folder) === folder ? [] : localPrograms(dirname(folder))
+  return [join(folder, 'node_modules', '.bin'), ...above]
+}
