@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { PawlError } from '../../../../src/core/errors.ts'
-import { openProfile, type Profile, readPatch, runIn, withPatch } from '../cli/profile.ts'
+import { causeIn, openProfile, type Profile, readPatch, runIn, withPatch } from '../cli/profile.ts'
 import type { Globals } from '../cli/program.ts'
 import { checkIntact, loadRevision, type Revision, SCHEMA } from '../cli/revision.ts'
 import { dumpRows } from '../cli/rows.ts'
@@ -50,7 +50,7 @@ async function check(stage: string, profile: Profile, { dir, manifest, plan }: R
   if (smokeCmd) {
     const { code, stderr } = await runIn(profile, smokeCmd, [], { shell: true, timeout: 120_000 })
     if (code !== 0)
-      throw new PawlError('smoke-failed', `The smoke command failed (${code}): ${stderr.slice(-1000)}`)
+      throw new PawlError('smoke-failed', `The smoke command failed (${code}): ${causeIn(stderr)}`)
   }
   const { revId, planToken } = manifest
   const result = { revId, planToken, smoked: !!smokeCmd, checkedAt: new Date().toISOString() }

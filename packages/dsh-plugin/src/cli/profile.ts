@@ -117,3 +117,9 @@ export function runDsh(profile: Profile, args: string[], options: RunOptions): P
     ? runIn(profile, process.execPath, [profile.cli, ...all], options)
     : runIn(profile, profile.cli, all, options)
 }
+
+/** The part of a program's error output that gives the cause, without Node's stack trace around it. */
+export function causeIn(stderr: string): string {
+  const [error] = /^\w*Error\b.*?(?=^\s+at )/ms.exec(stderr) ?? [stderr.slice(-1000)]
+  return error.slice(0, 1000).trim()
+}

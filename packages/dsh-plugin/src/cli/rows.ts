@@ -1,7 +1,7 @@
 import { parse, type ScalarTag, stringify } from 'yaml'
 import { PawlError } from '../../../../src/core/errors.ts'
 import type { Json, JsonObject } from '../../../../src/core/json.ts'
-import { type Profile, runDsh } from './profile.ts'
+import { causeIn, type Profile, runDsh } from './profile.ts'
 
 /** One plugin of a profile, or a patch to one. */
 export interface Row {
@@ -43,8 +43,5 @@ export async function dumpRows(profile: Profile): Promise<Row[]> {
   const { code, stdout, stderr } = await runDsh(profile, ['--dump-config'], { timeout: 120_000 })
   const rows = code === 0 && !stderr.includes('skipping profile bundle') && parseRows(stdout)
   if (rows) return rows
-  throw new PawlError(
-    'dump-failed',
-    `dsh could not compose the profile ${profile.name}: ${stderr.slice(-1000)}`,
-  )
+  throw new PawlError('dump-failed', `dsh could not compose the profile ${profile.name}: ${causeIn(stderr)}`)
 }

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { PawlError } from '../../../../src/core/errors.ts'
-import { type Exit, type Profile, runDsh, withPatch } from '../cli/profile.ts'
+import { causeIn, type Exit, type Profile, runDsh, withPatch } from '../cli/profile.ts'
 import { dumpRows, formatRows } from '../cli/rows.ts'
 import { PLUGIN } from '../harness.ts'
 import { canGoOffline } from '../rollout/sandbox.ts'
@@ -71,5 +71,5 @@ export async function headless(
 export async function modelOf(run: Run): Promise<string> {
   const { result, stderr } = await run('Nothing', 0)
   if (result) return result.model
-  throw new PawlError('dsh-failed', `dsh did not start: ${stderr.slice(-1000)}`)
+  throw new PawlError('dsh-failed', `dsh did not start: ${causeIn(stderr)}`)
 }

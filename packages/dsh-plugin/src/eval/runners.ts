@@ -3,7 +3,7 @@ import type { Setting } from '../../../../src/improve/race/preregistration.ts'
 import { INCUMBENT, type RunRollout } from '../../../../src/improve/rollout.ts'
 import type { Task } from '../../../../src/improve/task.ts'
 import { matchesExpected } from '../../../../src/tasks/match.ts'
-import type { Exit, Profile } from '../cli/profile.ts'
+import { causeIn, type Exit, type Profile } from '../cli/profile.ts'
 import type { Revision } from '../cli/revision.ts'
 import { PLUGIN } from '../harness.ts'
 import { headless, modelOf } from './headless.ts'
@@ -23,7 +23,7 @@ export async function realRunner(profile: Profile, { plan }: Revision, workspace
     model: await modelOf(revision),
     async rollout({ arm, task }) {
       const { result, ...exit } = await (arm === INCUMBENT ? incumbent : revision)(task.input, MAX_STEPS)
-      if (!result) return { status: 'outage', message: `dsh gave no result. ${exit.stderr.slice(-1000)}` }
+      if (!result) return { status: 'outage', message: `dsh gave no result. ${causeIn(exit.stderr)}` }
       if (result.outage) return { status: 'outage', message: result.outage }
       if (result.unavailable) return { status: 'unavailable', tool: result.unavailable }
       return { status: 'scored', score: Number(passes(task, exit)), tokens: result.tokens.count }
