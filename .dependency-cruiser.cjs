@@ -2,7 +2,7 @@
 const layers = [
   ['core'],
   ['improve', 'models', 'store', 'processes'],
-  ['tasks', 'ledger', 'testing', 'mcp', 'application'],
+  ['tasks', 'testing', 'mcp', 'application'],
   ['runner', 'tools', 'validation', 'candidates', 'events', 'workspace', 'tracing'],
   ['runtime', 'harness'],
   ['inspect', 'server', 'workers'],
