@@ -42,7 +42,8 @@ export function insertRun(
     snapshot?.application.configHash ?? '',
     projected,
     ...changeIn(entries),
-    isOpen(summary) ? 0 : projected,
+    // A fork or an import does not start by itself.
+    isOpen(summary) && entries.at(-1)?.type !== 'run.copied' ? 0 : null,
   ]
 }
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { createPostgresBackend, DelayedError, type Job, Queue, runMigrations, Worker } from 'bullmq'
+import { createPostgresBackend, DelayedError, Queue, runMigrations, Worker } from 'bullmq'
 import pg from 'pg'
 import type { Address } from '../store/postgres/address.ts'
-import { type Attendant, attend } from './attend.ts'
+import { type Attendant, attend, type RunJob } from './attend.ts'
 import { jobIdOf } from './due.ts'
 
 const FEED_INTERVAL = 200
@@ -18,8 +18,6 @@ const RECOVERY = {
   // A job that BullMQ failed would only be fed in again. `attend` stops the run instead.
   maxStalledCount: 1_000_000,
 }
-
-type RunJob = Job<{ key: number }>
 
 export const queueSchemaOf = ({ schema }: Address) => `${schema}_queue`
 
@@ -39,7 +37,6 @@ export interface QueueOptions extends Attendant {
   address: Address
   name: string
   concurrency: number
-  handBack: AbortSignal
   now(): number
 }
 
@@ -53,7 +50,7 @@ export async function serveQueue(options: QueueOptions): Promise<{ drained: Prom
   const connection = connectionOf(address, name)
 
   async function process(job: RunJob, token?: string): Promise<void> {
-    const delay = await attend(options, job.data.key, job.stalledCounter)
+    const delay = await attend(options, job)
     if (delay === undefined) return
     await job.moveToDelayed(Date.now() + delay, token)
     throw new DelayedError()
