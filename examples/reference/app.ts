@@ -4,7 +4,7 @@ import { z } from 'zod'
 import { draftRepository } from './repository.ts'
 import { timelineProjector } from './timeline.ts'
 
-export const TASK = 'Look up the facts of the product Lantern. Then announce its price in one sentence.'
+export const TASK = 'Look up the facts of Lantern. What is its price?'
 
 const CATALOGUE = new Map([['lantern', { product: 'Lantern', price: '$49', battery: '40 hours' }]])
 
@@ -36,6 +36,7 @@ export function announcer(site: Database) {
   return defineApplication({
     id: 'announcer',
     version: '1',
+    settings: { temperature: 0 },
     roles: {
       writer: {
         instructions: 'You write short announcements.',

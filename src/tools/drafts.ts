@@ -1,15 +1,13 @@
 import * as z from 'zod'
 import { readCandidate } from '../candidates/bodies.ts'
 import { draftCandidate, reportOf } from '../candidates/reports.ts'
+import { openDrafts } from '../core/drafts.ts'
 import { PawlError } from '../core/errors.ts'
-import type { Message } from '../core/messages.ts'
 import type { CandidateRef } from '../core/protocol.ts'
 import { candidateIn, type RunState, type Trace, traceIn } from '../core/state.ts'
 import { receiptOf } from '../runner/results.ts'
 import { artifactsInView, lookUp } from './handles.ts'
 import { protocolTool, type Use } from './protocol-tool.ts'
-
-const SAVING = new Set(['submit_candidate', 'fork_candidate'])
 
 const byHandle = (state: RunState, handles: string[]) =>
   new Map(handles.map((handle) => [handle, candidateIn(state, handle).ref]))
@@ -22,33 +20,7 @@ function forkable(state: RunState, trace: Trace): Map<string, CandidateRef> {
   return byHandle(state, [...accepted.flatMap((child) => child.candidates), ...trace.candidates])
 }
 
-/** It may report only what it drafted under its present contract. */
-function reportable(state: RunState, trace: Trace): Map<string, CandidateRef> {
-  const open = trace.candidates.filter((handle) => {
-    const { ref, state: lifecycle } = candidateIn(state, handle)
-    return ref.contractHash === trace.contractHash && lifecycle !== 'adopted' && lifecycle !== 'discarded'
-  })
-  return byHandle(state, open)
-}
-
-/** Once a trace has saved drafts, its plain text is a remark about them, and must not be taken for its result. */
-export function guardDraftsReported(state: RunState, trace: Trace): void {
-  const drafts = [...reportable(state, trace).keys()]
-  const saves = (part: Message['content'][number]) =>
-    typeof part === 'object' &&
-    part.type === 'tool-result' &&
-    SAVING.has(part.toolName) &&
-    part.output.type === 'text'
-  if (!drafts.length || !trace.messages.some(({ role, content }) => role === 'tool' && content.some(saves)))
-    return
-  throw new PawlError(
-    'drafts_unreported',
-    `You have saved ${drafts.join(', ')}, so plain text is not your result.`,
-    {
-      hint: `Call submit_task_report with {"selected": "${drafts.at(-1)}"}, or save a better draft first.`,
-    },
-  )
-}
+export { guardDraftsReported } from '../core/drafts.ts'
 
 async function submit({ session, trace, call }: Use, text: string, parent?: CandidateRef) {
   const submitted = await draftCandidate(session, trace, { id: call.id, text }, parent)
@@ -98,7 +70,7 @@ export const submitTaskReport = protocolTool({
   input: () => reportInput,
   allowed: (role) => role.drafts,
   run({ selected, summary = '', candidates = [], artifacts }, { session, trace, call }) {
-    const drafts = reportable(session.state, trace)
+    const drafts = byHandle(session.state, openDrafts(session.state, trace))
     if (drafts.size === 0) {
       throw new PawlError('unknown_handle', 'You have no saved draft to report.', {
         hint: 'First call submit_candidate with its text.',

@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { readArtifact } from '../candidates/bodies.ts'
 import { receiptOf } from '../runner/results.ts'
+import { resultRoom } from '../runner/window.ts'
 import { artifactsInView, lookUp } from './handles.ts'
 import { protocolTool } from './protocol-tool.ts'
 
@@ -21,18 +22,18 @@ export const readArtifactTool = protocolTool({
   async run({ artifact, offset = 0, find }, { session, trace, call }) {
     const ref = lookUp('artifact', artifact, artifactsInView(session.state, trace), trace)
     const text = await readArtifact(session, ref)
-    const value = pageOf(text, Math.floor(offset), find)
+    const value = pageOf(text, Math.min(PAGE, resultRoom(session.state, trace)), Math.floor(offset), find)
     return session.append(receiptOf(call, { ok: true, value }))
   },
 })
 
-function pageOf(text: string, offset: number, find?: string): string {
+function pageOf(text: string, size: number, offset: number, find?: string): string {
   const found = find ? text.indexOf(find, offset) : offset
   if (found < 0) return `That text does not occur from offset ${offset} on.`
   // Never cut between the halves of a surrogate pair: providers refuse a lone one.
   const whole = (index: number) => (/[\udc00-\udfff]/.test(text[index] ?? '') ? index - 1 : index)
-  const start = whole(Math.min(Math.max(offset, found - 200), text.length))
-  const end = whole(Math.min(start + PAGE, text.length))
+  const start = whole(Math.min(Math.max(offset, found - Math.ceil(size / 40)), text.length))
+  const end = whole(Math.min(start + size, text.length))
   const rest = end < text.length ? `Go on from offset ${end}.` : 'This is the end.'
   return `Characters ${start} to ${end} of ${text.length}. ${rest}\n${text.slice(start, end)}`
 }

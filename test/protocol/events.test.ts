@@ -84,19 +84,26 @@ test('a new run that takes a used id has keys of its own', async () => {
   expect(view.events()).toEqual([...first, ...(await events())])
 })
 
-test.each(['fork', 'import'])('a copy that takes a used id, by %s, has keys of its own', async (how) => {
-  const [view, folder] = [viewIn(), scratch()]
+test('so has a fork that takes a used id', async () => {
+  const view = viewIn()
   const { runtime, events } = await runOf(projected(view, asking))
   const at = (await events()).length
-  await runtime.export('r', folder)
   for (const answer of ['Yes.', 'No.']) {
-    const { pending } = await (how === 'fork'
-      ? runtime.fork('r', { at, id: 'copy' })
-      : runtime.import(folder, { id: 'copy' }))
+    const { pending } = await runtime.fork('r', { at, id: 'copy' })
     await runtime.answer('copy', pending[0].id, answer)
     await runtime.delete('copy')
   }
   expect(view.events().flatMap(({ answer }) => answer ?? [])).toEqual(['Yes.', 'No.'])
+})
+
+test('a run that moves to another store is not projected twice', async () => {
+  const [view, folder] = [viewIn(), scratch()]
+  const app = projected(view, asking)
+  await (await runOf(app)).runtime.export('r', folder)
+  const runtime = await openRuntime({ applications: [app] })
+  await runtime.answer('r', (await runtime.import(folder)).pending[0].id, 'Yes.')
+  await runtime.resume('r')
+  expect(view.events()).toEqual(await eventsOf(runtime, 'r'))
 })
 
 test('a projector that could leave its transaction is refused', () => {
