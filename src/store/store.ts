@@ -10,6 +10,8 @@ export interface RunNotes {
   /** Why the last attempt to restore it was blocked. */
   blocked?: Failure
   projection?: { cursor: number; error?: string }
+  /** The run's first span, under which later owners put theirs. */
+  span?: { traceId: string; spanId: string; traceFlags: number }
 }
 
 /** An index over the journal, so that a list needs no fold. It moves with the run's lifecycle. */

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit'
 import pg from 'pg'
 import type { Database, Statement } from '../database.ts'
 import { addressOf } from './address.ts'
@@ -36,6 +37,8 @@ export async function openPostgres(
   let closing: Promise<void> | undefined
   const persist = persistence(label, () => (closing ? false : persistUntil && !persistUntil.aborted))
   const readers = pool(READERS)
+  // The pool would count the wait in its own line as a failure to connect.
+  const inTurn = pLimit(READERS)
   const writer = openWriter(pool(1), persist)
   const presence = sharedPresence(name, pool(1), query, persist)
   const names = new Map<string, string>()
@@ -44,8 +47,8 @@ export async function openPostgres(
     // PostgreSQL refuses NUL in text, and so holds nothing that such a value could match.
     if (values.some((value) => typeof value === 'string' && value.includes('\0'))) return []
     if (!names.has(sql)) names.set(sql, `query${names.size}`)
-    const { rows } = await persist(() => readers.query({ name: names.get(sql), text: numbered(sql), values }))
-    return rows
+    const request = { name: names.get(sql), text: numbered(sql), values }
+    return (await persist(() => inTurn(() => readers.query(request)))).rows
   }
 
   async function close(lingering?: Promise<unknown>): Promise<void> {

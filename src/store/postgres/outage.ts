@@ -24,11 +24,12 @@ function isPassing(error: unknown): boolean {
 /** Repeats work through an outage. `waits` may overrule our patience, either way. */
 export function persistence(label: string, waits: () => boolean | undefined): Persist {
   return async (work) => {
-    const giveUpAt = performance.now() + PATIENCE
+    let giveUpAt: number | undefined
     for (let pause = 10; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
       try {
         return await work()
       } catch (error) {
+        giveUpAt ??= performance.now() + PATIENCE
         if (!isPassing(error) || !(waits() ?? performance.now() < giveUpAt)) throw storeError(label, error)
       }
       await sleep(pause)
