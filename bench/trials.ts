@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process'
+import { spawnSync } from 'node:child_process'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -11,19 +11,30 @@ export interface Trial {
   program: URL
   size: number
   variant?: string
+  /** How many runs share the process at once. */
+  runs?: number
+  /** A first process is killed at the last model call, and only the second is measured. */
+  resumed?: boolean
 }
 
-/** Times are in milliseconds, for the whole trial. */
-export type Cost = Record<'cpu' | 'wall' | 'diskMb' | 'peakMib', number>
+const MEASURES = ['startup', 'cpu', 'wall', 'diskMb', 'peakMib'] as const
 
-function runOnce({ program, size, variant = '' }: Trial): Cost {
+/** Times are in milliseconds, for the whole trial. */
+export type Cost = Record<(typeof MEASURES)[number], number>
+
+function runOnce({ program, ...trial }: Trial): Cost {
   const folder = mkdtempSync(join(tmpdir(), 'pawl-bench-'))
-  try {
-    const output = execFileSync(process.execPath, [fileURLToPath(program), folder, String(size), variant], {
+  const start = (phase?: string) =>
+    spawnSync(process.execPath, [fileURLToPath(program), folder, JSON.stringify({ ...trial, phase })], {
       encoding: 'utf8',
       env: { ...process.env, LANGSMITH_TRACING: 'false' },
     })
-    return JSON.parse(output)
+  try {
+    const killed = trial.resumed && start('die')
+    if (killed && killed.signal !== 'SIGKILL') throw new Error(`${program} was not killed.\n${killed.stderr}`)
+    const { status, stdout, stderr } = start(killed ? 'resume' : undefined)
+    if (status !== 0) throw new Error(`${program} failed.\n${stderr}`)
+    return JSON.parse(stdout)
   } finally {
     rmSync(folder, { recursive: true, force: true })
   }
@@ -37,6 +48,6 @@ export function runTrials<T extends Trial>(trials: T[]): (T & Cost)[] {
   const costs = Array.from({ length: rounds }, () => trials.map(runOnce))
   return trials.map((trial, index) => {
     const of = (key: keyof Cost) => median(costs.map((round) => (round[index] as Cost)[key]))
-    return { ...trial, cpu: of('cpu'), wall: of('wall'), diskMb: of('diskMb'), peakMib: of('peakMib') }
+    return { ...trial, ...(Object.fromEntries(MEASURES.map((key) => [key, of(key)])) as Cost) }
   })
 }

@@ -6,14 +6,13 @@ import { nextTurn, readPage, TASK, verify } from './workload.mjs'
 const connection = openDatabase()
 connection.exec('CREATE TABLE messages (seq INTEGER PRIMARY KEY, body TEXT)')
 const insert = connection.prepare('INSERT INTO messages (body) VALUES (?)')
-const messages = []
-
-function append(role, content) {
-  messages.push({ role, content })
-  insert.run(JSON.stringify(messages.at(-1)))
-}
 
 async function run() {
+  const messages = []
+  function append(role, content) {
+    messages.push({ role, content })
+    insert.run(JSON.stringify(messages.at(-1)))
+  }
   append('user', TASK)
   for (;;) {
     const turn = await nextTurn(messages.length)

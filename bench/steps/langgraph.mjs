@@ -4,7 +4,7 @@ import { AIMessage, HumanMessage, ToolMessage } from '@langchain/core/messages'
 import { END, MessagesDeltaValue, START, StateGraph, StateSchema } from '@langchain/langgraph'
 import { SqliteSaver } from '@langchain/langgraph-checkpoint-sqlite'
 import { z } from 'zod'
-import { measure, size } from '../measure.mjs'
+import { measure, phase, size } from '../measure.mjs'
 import { openDatabase } from './sqlite.mjs'
 import { nextTurn, readPage, TASK, verify } from './workload.mjs'
 
@@ -32,10 +32,10 @@ const graph = new StateGraph(new StateSchema({ messages: MessagesDeltaValue }))
   .addConditionalEdges('model', ({ messages }) => (messages.at(-1).tool_calls?.length ? 'tools' : END))
   .addEdge('tools', 'model')
   .compile({ checkpointer })
-const config = { configurable: { thread_id: 'steps' }, recursionLimit: 2 * size + 2 }
+const configOf = (id) => ({ configurable: { thread_id: id }, recursionLimit: 2 * size + 2 })
 
 await measure({
-  run: () => graph.invoke({ messages: [new HumanMessage(TASK)] }, config),
+  run: (id) => graph.invoke(phase === 'resume' ? null : { messages: [new HumanMessage(TASK)] }, configOf(id)),
   verify: ({ messages }) => verify(messages.at(-1).content),
   close: () => connection.close(),
 })

@@ -17,7 +17,7 @@ const app = defineApplication({
 const runtime = await ApplicationRuntime.open({ store: database, applications: [app] })
 
 await measure({
-  run: () => runtime.run(app, TASK),
+  run: (id) => runtime.run(app, TASK, { id }),
   verify: ({ output, error }) => verify(output ?? error),
   close: () => runtime.close(),
 })
