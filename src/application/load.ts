@@ -3,6 +3,7 @@ import { createRequire } from 'node:module'
 import { homedir } from 'node:os'
 import { dirname, extname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { decode } from '../core/decode.ts'
 import { choices, messageOf, PawlError } from '../core/errors.ts'
 import { checkNesting, checkSize } from '../core/json.ts'
 import type { Application } from './definition.ts'
@@ -80,7 +81,7 @@ function zodFor(file: string): { zod?: string } {
 async function readData(file: string): ReturnType<Reader> {
   const { isMap, isNode, isScalar, LineCounter, parseDocument } = await import('yaml')
   const lineCounter = new LineCounter()
-  const document = parseDocument(await readFile(file, 'utf8'), {
+  const document = parseDocument(decode(await readFile(file)), {
     lineCounter,
     prettyErrors: false,
     merge: true,

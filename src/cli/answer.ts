@@ -37,7 +37,8 @@ export const EXIT_BY_STATUS: Record<RunStatus, number> = {
 }
 
 /** The codes that mean a wrong call or an unreadable input. Any other is a refusal. */
-const WRONG_CALL = /^(invalid_.*|.*_unreadable|too_large|too_deep|no_model|unknown_model|export_invalid)$/
+const WRONG_CALL =
+  /^(invalid_.*|.*_unreadable|too_large|too_deep|no_model|unknown_model|no_grader|export_invalid|store_corrupt)$/
 
 export function refusal(thrown: unknown): Answer {
   const error = failureOf(thrown)

@@ -56,11 +56,13 @@ function declareRunning(program: Command, action: Action): void {
   driving('run', 'Start a run')
     .argument('<app>', APP)
     .argument('<task>', TEXT)
+    .addOption(fileOption())
     .option('--id <run>', 'the same id again resumes that run, or gives its result')
     .action(action(running, 'run'))
   driving('resume <run>', 'Continue a run').addOption(appOption()).action(action(running, 'resume'))
   driving('send <run>', 'Add a follow-up turn')
     .argument('<text>', TEXT)
+    .addOption(fileOption())
     .option('--id <turn>', 'the same id again resumes that turn, or gives its result')
     .addOption(appOption())
     .action(action(running, 'send'))
@@ -174,7 +176,9 @@ function declareHarness(harness: Command, action: Action): void {
 
   verb('status <app>', 'List the revisions in force, and those certified', 'status')
   verb('diff <app> <rev>', 'Show what a revision changes', 'diff')
-  verb('apply <app> <rev>', 'Put a certified revision in force', 'apply').addOption(byOption())
+  verb('apply <app> <rev>', 'Put a certified revision in force', 'apply')
+    .addOption(byOption())
+    .option('--allow-scripts', 'approve the scripts that it adds, once you have read its diff')
   verb('rollback <app>', 'Undo the last apply', 'rollback').addOption(byOption())
   verb(
     'export <app> [rev]',
@@ -202,6 +206,8 @@ function declareHosting(program: Command, action: Action): void {
     .action(action(hosting, 'worker'))
 }
 
+const fileOption = () =>
+  new Option('--file <path>', 'attach text, an image or a PDF; repeatable').argParser(each)
 const appOption = () => new Option('--app <file>', 'the app, in place of the file that the run remembers')
 
 const byOption = () => new Option('--by <name>', 'who decided (default: the user of this process)')

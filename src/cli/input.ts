@@ -1,41 +1,64 @@
+import { isUtf8 } from 'node:buffer'
 import { createReadStream } from 'node:fs'
 import { readFile } from 'node:fs/promises'
+import { basename } from 'node:path'
+import { getMimeType } from 'hono/utils/mime'
+import { decode } from '../core/decode.ts'
 import { messageOf, PawlError } from '../core/errors.ts'
+import type { FileInput } from '../core/files.ts'
 import { checkSize, type Json, parseJson } from '../core/json.ts'
+import type { Task } from '../runtime/contract.ts'
+import { unreadable } from './files.ts'
 
 /** An argument's text: itself, a file's for `@file`, or standard input's for `-`. */
 export async function readArgument(argument: string): Promise<string> {
   if (argument !== '-' && !argument.startsWith('@')) return argument
   const file = argument.slice(1)
   try {
-    const chunks: Buffer[] = []
-    let size = 0
-    for await (const chunk of argument === '-' ? process.stdin : createReadStream(file)) {
-      size += chunk.length
-      checkSize('task', size)
-      chunks.push(chunk)
-    }
-    return decode(Buffer.concat(chunks))
+    return decode(await bytesOf(argument === '-' ? process.stdin : createReadStream(file)))
   } catch (cause) {
-    if (PawlError.is(cause)) throw cause
     const missing = (cause as NodeJS.ErrnoException).code === 'ENOENT'
-    throw new PawlError('input_unreadable', `${file || 'Standard input'}: ${messageOf(cause)}`, {
-      cause,
-      hint: missing ? 'To give text that starts with @, pass - and write it to standard input.' : undefined,
-    })
+    const hint = 'To give text that starts with @, pass - and write it to standard input.'
+    throw unreadable(file || 'Standard input', cause, missing ? hint : undefined)
   }
+}
+
+export async function readTask(argument: string, paths: string[] = []): Promise<Task> {
+  const objective = await readArgument(argument)
+  return paths.length ? { objective, files: await Promise.all(paths.map(readAttachment)) } : objective
+}
+
+async function readAttachment(path: string): Promise<FileInput> {
+  const data = await bytesOf(createReadStream(path)).catch((cause) => {
+    throw unreadable(path, cause)
+  })
+  const byName = getMimeType(path.toLowerCase())
+  if (isUtf8(data) && byName !== 'application/pdf') {
+    return { name: basename(path), mediaType: 'text/plain', data: Buffer.from(decode(data)) }
+  }
+  if (!byName || byName.startsWith('text/'))
+    throw unreadable(path, 'It is not UTF-8 text, an image or a PDF.')
+  return { name: basename(path), mediaType: byName, data }
+}
+
+/** It stops at the limit of a task, so an endless stream is refused too. */
+async function bytesOf(stream: AsyncIterable<Buffer>): Promise<Buffer> {
+  const chunks: Buffer[] = []
+  let size = 0
+  for await (const chunk of stream) {
+    size += chunk.length
+    checkSize('task', size)
+    chunks.push(chunk)
+  }
+  return Buffer.concat(chunks)
 }
 
 export async function readJsonFile(file: string): Promise<Json> {
   try {
     return parseJson(decode(await readFile(file)))
   } catch (cause) {
-    throw new PawlError('input_unreadable', `${file}: ${messageOf(cause)}`, { cause })
+    throw unreadable(file, cause)
   }
-}
-
-export function decode(bytes: Uint8Array): string {
-  return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n')
 }
 
 export function jsonFrom(what: string, text: string): Json {

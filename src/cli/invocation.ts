@@ -5,7 +5,7 @@ import { PawlError } from '../core/errors.ts'
 import { ApplicationRuntime } from '../runtime/runtime.ts'
 import { DEFAULT_STORE, isPostgres } from '../store/open.ts'
 import type { Output } from './answer.ts'
-import { loadEnv } from './env.ts'
+import { loadEnv } from './files.ts'
 
 export interface CommonFlags {
   store?: string

@@ -35,7 +35,7 @@ export const indent = (prefix: Span, lines: Line[]): Line[] => lines.map((line) 
 
 export const splitLines = (text: string) => text.replaceAll('\t', '  ').split(/\r?\n/)
 
-/** `toLocaleString` would do, but loading `Intl` takes a sixth of a command's start. */
+/** `toLocaleString` would do, but loading `Intl` would slow every start. */
 export const grouped = (n: number) => String(n).replace(/\B(?=(\d{3})+$)/g, ',')
 
 export const count = (n: number, noun: string) => `${grouped(n)} ${noun}${n === 1 ? '' : 's'}`

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import { messageOf, PawlError } from '../../core/errors.ts'
-import type { HarnessStatus, RevisionView } from '../../harness/manage.ts'
+import type { ApplyOptions, HarnessStatus, RevisionView } from '../../harness/manage.ts'
 import type { Answer } from '../answer.ts'
 import { readJsonFile } from '../input.ts'
 import type { Invocation } from '../invocation.ts'
@@ -28,7 +28,7 @@ export async function diff(cli: Invocation, file: string, revision: string): Pro
   }
 }
 
-export async function apply(cli: Invocation, file: string, revision: string, flags: { by?: string }) {
+export async function apply(cli: Invocation, file: string, revision: string, flags: ApplyOptions) {
   const { app, harness } = await open(cli, file)
   const applied = await harness.apply(app, revision, { ...cli.explicit, ...flags })
   return standing(applied, [`Applied ${revision}. New runs get it; those under way keep their harness.`])

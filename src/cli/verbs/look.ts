@@ -86,6 +86,6 @@ function gistOf(event: RunEvent): string {
   return 'name' in event ? event.name : ''
 }
 
-/** As `2027-01-31T09:30:00`. Loading `Intl` for this would slow every start. */
+/** As `2027-01-31 09:30:00`. Loading `Intl` for this would slow every start. */
 const localTime = (at: number) =>
   new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().replace('T', ' ')

@@ -3,7 +3,7 @@ import type { RunResult } from '../../runtime/result.ts'
 import type { ResumeOptions } from '../../runtime/runs.ts'
 import type { ApplicationRuntime } from '../../runtime/runtime.ts'
 import { type Answer, EXIT_BY_STATUS } from '../answer.ts'
-import { readArgument } from '../input.ts'
+import { readTask } from '../input.ts'
 import type { Invocation } from '../invocation.ts'
 import { consult } from '../prompt.ts'
 import { interruption } from '../signals.ts'
@@ -14,12 +14,13 @@ import { aboutLine, nextSteps, pretty, statusLine } from '../views/result.ts'
 interface Flags {
   id?: string
   app?: string
+  file?: string[]
   limit?: Partial<RunLimits>
   detach?: boolean
 }
 
 export async function run(cli: Invocation, file: string, text: string, flags: Flags): Promise<Answer> {
-  const task = await readArgument(text)
+  const task = await readTask(text, flags.file)
   const app = await cli.loadApp(file)
   const runtime = await cli.open([app])
   const { id } = flags
@@ -39,7 +40,7 @@ export async function resume(cli: Invocation, id: string, flags: Flags): Promise
 }
 
 export async function send(cli: Invocation, id: string, text: string, flags: Flags): Promise<Answer> {
-  const task = await readArgument(text)
+  const task = await readTask(text, flags.file)
   const app = flags.app ? await cli.loadApp(flags.app) : undefined
   const runtime = await cli.openFor(id)
   return drive(cli, runtime, id, flags, (options) =>

@@ -71,6 +71,8 @@ export function recordLines(record: RunRecord): Line[] {
       return [[yellow('↻ '), 'Sent back for repair.']]
     case 'candidate.adopted':
       return record.operation ? [[MARKS.pass, dim(`${record.candidate} `), 'adopted']] : []
+    case 'context.compacted':
+      return [[yellow('↻ '), 'Earlier messages were summarised to fit the context.']]
     case 'harness.patched':
       return [[yellow('↻ '), 'The harness was patched for the rest of this run.']]
     case 'trace.failed':
