@@ -9,8 +9,11 @@ import fc from 'fast-check'
 import { ApplicationRuntime } from 'pawl-agent'
 
 const WORKER = fileURLToPath(new URL('worker.mjs', import.meta.url))
-/** In milliseconds from when the worker is ready: long enough for a recovery and a whole run. */
-const LATEST_KILL = 120
+/**
+ * A random instant is some milliseconds after the worker passes some fault point. Time alone would not do:
+ * on a busy machine, every kill would come before the work began.
+ */
+const INSTANT = fc.noBias(fc.record({ points: fc.integer({ min: 1, max: 52 }), delay: fc.nat(5) }))
 const OUTPUT = 'order done, reserve done, refund done, email done'
 const WRITES = ['refund', 'email', 'adopt']
 /** Four model calls, a read and an idempotent call. Each death may make one of them happen again. */
@@ -21,11 +24,12 @@ export function lane(store, world) {
   let lives = 0
 
   /** Resolves to whether the worker was killed. */
-  async function live(plan, killAfter = undefined) {
+  async function live(plan, { points = Number.POSITIVE_INFINITY, delay = 0 } = {}) {
     const worker = spawn(process.execPath, [WORKER, store, world, String(++lives), String(plan)])
-    if (killAfter !== undefined) {
-      worker.stdout.once('data', () => setTimeout(() => worker.kill('SIGKILL'), killAfter))
-    }
+    worker.stdout.on('data', (dots) => {
+      points -= dots.length
+      if (points <= 0) setTimeout(() => worker.kill('SIGKILL'), delay)
+    })
     const [errors, [code, signal]] = await Promise.all([text(worker.stderr), once(worker, 'close')])
     if (code !== 0 && signal !== 'SIGKILL') throw new Error(`The worker failed.\n${errors}`)
     return code !== 0
@@ -39,8 +43,7 @@ export function lane(store, world) {
     },
 
     async killAtRandom(kills, seed) {
-      const delays = fc.sample(fc.noBias(fc.nat(LATEST_KILL)), { seed, numRuns: kills })
-      for (const delay of delays) await live('forever', delay)
+      for (const instant of fc.sample(INSTANT, { seed, numRuns: kills })) await live('forever', instant)
       await live('finish')
       return audit(store, world)
     },

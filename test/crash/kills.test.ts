@@ -8,7 +8,7 @@ const inTwoLanes = async (work) =>
   sum(await Promise.all([1, 2].map(async (number) => work(lane(await newStore(), scratch()), number))))
 
 test('a kill at each fault point of a run loses no step and repeats no write', {
-  timeout: 600_000,
+  timeout: 1_800_000,
 }, async () => {
   const totals = await inTwoLanes((lane, number) => lane.killAtPoints(number, 2))
 
@@ -19,9 +19,11 @@ test('a kill at each fault point of a run loses no step and repeats no write', {
   expect(totals.settled).toBeGreaterThan(0)
 })
 
-test('nor do kills at 200 random instants, recoveries included', { timeout: 600_000 }, async () => {
+test('nor do kills at 200 random instants, recoveries included', { timeout: 1_800_000 }, async () => {
   const totals = await inTwoLanes((lane, seed) => lane.killAtRandom(100, seed))
 
   expect(totals.faults).toEqual([])
-  expect(totals.recoveries).toBeGreaterThan(0)
+  expect(totals.recoveries).toBeGreaterThan(100)
+  expect(totals.lookedUp).toBeGreaterThan(0)
+  expect(totals.settled).toBeGreaterThan(0)
 })

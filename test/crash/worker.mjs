@@ -2,7 +2,7 @@
 //   finish    exits
 //   forever   starts one run after another
 //   a number  starts one run, and kills itself at that fault point, counting from 1
-import { appendFileSync, readFileSync } from 'node:fs'
+import { appendFileSync, readFileSync, writeSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { ApplicationRuntime } from 'pawl-agent'
 import { scriptedModel } from 'pawl-agent/testing'
@@ -54,6 +54,8 @@ const runtime = await ApplicationRuntime.open({
   // Each life is an hour after the last, so no deadline has to be waited for.
   now: () => Date.now() + life * 3_600_000,
   onFaultPoint(point) {
+    // A dot for each point shows the driver how far we are.
+    writeSync(1, '.')
     if (--pointsLeft > 0) return
     note({ diedAt: point })
     process.kill(process.pid, 'SIGKILL')
@@ -73,7 +75,6 @@ async function complete(id) {
   }
 }
 
-console.log('ready')
 const [last] = await runtime.list({ limit: 1 })
 if (last) await complete(last.id)
 if (plan === 'forever') for (let count = 0; ; count++) await complete(`${life}.${count}`)

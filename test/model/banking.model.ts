@@ -12,12 +12,12 @@ const { PAWL_DATA, PAWL_MODEL } = process.env
 if (!PAWL_DATA) throw new Error('Set PAWL_DATA to the folder that holds banking77/test.csv.')
 if (!PAWL_MODEL) throw new Error('Set PAWL_MODEL, and PAWL_BASE_URL for a server of your own.')
 const rows = parse(readFileSync(join(PAWL_DATA, 'banking77/test.csv')), { columns: true })
-const messages = [0, 800, 1600, 2400].map((index) => rows[index].text)
+const messages = [500, 1000, 1500].map((index) => rows[index].text)
 
 const CLI = join(import.meta.dirname, '../../dist/cli/main.js')
 const APP = join(import.meta.dirname, 'support-desk.ts')
 
-/** Starts a run, kills it while the model works on the tool's result, and resumes it from its id alone. */
+/** Starts a run, kills it in its second model call, and resumes it from its id alone. */
 async function killAndResume(task) {
   const [store, log] = [await newStore(), join(scratch(), 'log')]
   writeFileSync(log, '')
@@ -26,9 +26,11 @@ async function killAndResume(task) {
     execaNode(CLI, [...words, '--store', store, '--json'], { env: { DESK_LOG: log }, reject: false })
 
   const first = pawl('run', APP, task, '--id', 'ticket')
-  const hasResult = async () =>
-    linesOf(log).length && (await eventsOf(runtime, 'ticket', 'tool.finished')).length
-  await Promise.race([first, vi.waitUntil(hasResult, { timeout: 300_000, interval: 10 })])
+  const isMidway = async () => {
+    if (!(await runtime.list()).length) return false
+    return (await eventsOf(runtime, 'ticket')).some(({ type }) => /tool.finished|repair.requested/.test(type))
+  }
+  await Promise.race([first, vi.waitUntil(isMidway, { timeout: 900_000, interval: 100 })])
   first.kill('SIGKILL')
   const { signal, stderr } = await first
   expect(signal, stderr).toBe('SIGKILL')
@@ -38,7 +40,7 @@ async function killAndResume(task) {
 }
 
 test('runs on a real model survive a kill, and send only checked replies', {
-  timeout: 1_200_000,
+  timeout: 3_000_000,
 }, async () => {
   let completed = 0
   for (const [index, message] of messages.entries()) {

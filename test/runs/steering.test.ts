@@ -84,10 +84,10 @@ test('a long tool call keeps its run', async () => {
 })
 
 test.each([
-  ['model', (never) => appOf(never)],
-  ['tool', (run) => appOf([call('pay')], { pay: { run } })],
-  ['approval predicate', (approval) => appOf([call('pay')], { pay: { approval, run() {} } })],
-])('a stop does not wait for a %s that ignores it', async (_, appWith) => {
+  ['a model', (never) => appOf(never)],
+  ['a tool', (run) => appOf([call('pay')], { pay: { run } })],
+  ['an approval predicate', (approval) => appOf([call('pay')], { pay: { approval, run() {} } })],
+])('a stop does not wait for %s that ignores it', async (_, appWith) => {
   const never = vi.fn(() => new Promise(() => {}))
   expect((await stopInside(never, await openRuntime(), appWith(never))).status).toBe('stopped')
 })
@@ -95,16 +95,18 @@ test.each([
 test('no effect begins after a cancel, even one that the owner has not yet seen', async () => {
   const [store, run] = [await newStore(), vi.fn()]
   const other = await openRuntime({ store })
-  let cancelling
+  const cancel = vi.fn(() => other.cancel('job'))
   // The predicate is the last of the app's code to run before the intent.
   const approval = async () => {
-    cancelling = other.cancel('job')
+    cancel()
     await until(async () => (await eventsOf(other, 'job', 'run.cancelled')).length)
     return false
   }
   const app = appOf([call('pay')], { pay: { run, approval } })
   const result = await (await openRuntime({ store })).run(app, 'Go', { id: 'job' })
-  expect([result, await cancelling]).toMatchObject(Array(2).fill({ status: 'cancelled', pending: [] }))
+  expect([result, await cancel.mock.results[0].value]).toMatchObject(
+    Array(2).fill({ status: 'cancelled', pending: [] }),
+  )
   expect(run).not.toHaveBeenCalled()
 })
 
