@@ -65,11 +65,16 @@ export async function improveApp(
       onProgress(progress) {
         onProgress?.({ ...progress, perRollout })
         if (progress.phase !== 'race') return
-        const { round, contenders, rollouts, budget, standings } = progress
+        const { round, contenders, rollouts, budget, threshold, standings } = progress
         const wave = (waves.get(round) ?? 0) + 1
         waves.set(round, wave)
         const note = () =>
-          noteWave(host, id, { id: raceId(round), contenders }, wave, { rollouts, budget, standings })
+          noteWave(host, id, { id: raceId(round), contenders }, wave, {
+            rollouts,
+            budget,
+            threshold,
+            standings,
+          })
         noted = noted.then(note).catch(() => {})
       },
     },

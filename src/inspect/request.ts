@@ -5,6 +5,7 @@ import type { Entry, RecordOf } from '../core/records.ts'
 import { candidateIn, traceIn } from '../core/state.ts'
 import type { RunEvent } from '../events/run-event.ts'
 import type { ModelRequest } from '../models/types.ts'
+import { compactionFor } from '../runner/compaction.ts'
 import { requestFor } from '../runner/request.ts'
 import { findRun, type Host } from '../runtime/host.ts'
 import { judgeRequest } from '../validation/judge.ts'
@@ -25,10 +26,10 @@ export interface StepDetail {
   request?: SentRequest
 }
 
-type Reply = Entry<RecordOf<'model.replied' | 'model.discarded'>>
+const REPLIES = ['model.replied', 'model.discarded', 'context.compacted', 'context.overflowed'] as const
+type Reply = Entry<RecordOf<(typeof REPLIES)[number]>>
 
-const isReply = (entry: Entry): entry is Reply =>
-  entry.type === 'model.replied' || entry.type === 'model.discarded'
+const isReply = (entry: Entry): entry is Reply => REPLIES.some((type) => type === entry.type)
 
 export async function stepOf(host: Host, id: string, seq: number): Promise<StepDetail> {
   const run = await findRun(host, id)
@@ -54,7 +55,8 @@ function agentsRequest(entries: Entry[], step: Entry): SentRequest | undefined {
   const state = fold(entries.slice(0, entries.slice(0, reply.seq - 1).findLast(moved)?.seq))
   const trace = traceIn(state, reply.trace)
   const model = state.snapshot.models[`role:${trace.role}`]?.name
-  return { seq: reply.seq, model, ...requestFor(state, trace) }
+  const request = requestFor(state, trace)
+  return { seq: reply.seq, model, ...(compactionFor(state, trace, request)?.request ?? request) }
 }
 
 /** The step itself if it is a reply, and otherwise the last reply of its trace that was then in force. */

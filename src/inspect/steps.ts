@@ -35,6 +35,10 @@ function aboutWork(entry: Entry): Wording | undefined {
       return { title: entry.turn ? 'Follow-up' : 'Task', text: entry.contract.objective }
     case 'context.provided':
       return { title: 'Context given', text: entry.text, tone: 'quiet' }
+    case 'context.compacted':
+      return { title: 'Sums up its history', text: entry.summary, tone: 'model' }
+    case 'context.overflowed':
+      return { title: "The request did not fit the model's window", tone: 'wait' }
     case 'model.replied':
       return aboutReply(entry.content)
     case 'model.discarded':
@@ -109,7 +113,11 @@ function detailOf(decision: Decision): string | undefined {
 function aboutChecks(entry: Entry): Wording | undefined {
   switch (entry.type) {
     case 'candidate.submitted':
-      return { title: `Candidate ${entry.ref.handle} saved`, tone: 'quiet' }
+      return {
+        title: `Candidate ${entry.ref.handle} saved`,
+        text: entry.changes?.map(({ path }) => path).join(' · '),
+        tone: 'quiet',
+      }
     case 'report.submitted':
       return { title: `Reports ${entry.report.selected}`, text: entry.report.summary, tone: 'quiet' }
     case 'judge.replied':

@@ -33,11 +33,15 @@ export const harnessRoutes = [
     at: 'POST /apps/:app/harness/apply',
     summary: 'Give new runs a certified revision.',
     path,
-    body: { revision: z.string(), by },
+    body: {
+      revision: z.string(),
+      allowScripts: z.boolean().optional().describe('A person has read its scripts'),
+      by,
+    },
     reply: harnessStatus,
-    handle({ app, revision, by }, services) {
+    handle({ app, revision, ...options }, services) {
       const { model, baseUrl } = services.host
-      return services.runtime.harness.apply(appIn(services, app), revision, { model, baseUrl, by })
+      return services.runtime.harness.apply(appIn(services, app), revision, { ...options, model, baseUrl })
     },
   }),
   route({

@@ -55,10 +55,13 @@ export function addressOf({ at }: Route) {
 export function handlerOf({ path = {}, query = {}, body, handle }: Route, services: Services) {
   const shapes = { path: z.object(path), query: z.strictObject(query), body: z.strictObject(body ?? {}) }
   return async (context: Context): Promise<Response> => {
+    const fields = body ? jsonIn(await context.req.text()) : {}
+    parse('body', shapes.body, fields)
     const input = {
+      // As they were sent: zod's copy would drop a key named __proto__ from a task's inputs.
+      ...(fields as object),
       ...parse('path', shapes.path, context.req.param()),
       ...parse('query', shapes.query, context.req.query()),
-      ...(body && parse('body', shapes.body, jsonIn(await context.req.text()))),
     }
     const reply = await handle(input, services, context)
     return reply instanceof Response ? reply : context.json(reply)

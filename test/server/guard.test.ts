@@ -91,7 +91,11 @@ test('it runs only the apps that it was started with', async () => {
   const store = await newStore()
   await (await openRuntime({ store })).run(await loadApplication(file), 'Go', { id: 'theirs', detach: true })
 
-  const { call, post } = await openServer({ store, applications: [simpleApp([])], loadAppFiles: loadApplication })
+  const { call, post } = await openServer({
+    store,
+    applications: [simpleApp([])],
+    loadAppFiles: loadApplication,
+  })
   expect((await call('POST', 'runs', { app: file, task: 'Go' })).status).toBe(404)
   expect(await post('runs/theirs/resume')).toMatchObject({
     status: 'blocked',

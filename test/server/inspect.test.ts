@@ -16,7 +16,7 @@ async function finished(app, options = {}) {
 /** Each request that the inspector rebuilds, beside each that the model was really sent. */
 async function expectExactRequests(app, { steps, get }) {
   const text = ({ prompt, tools = [] }) => JSON.stringify([prompt, tools])
-  const replies = (await steps()).filter(({ type }) => type.endsWith('.replied'))
+  const replies = (await steps()).filter(({ type }) => /replied|compacted/.test(type))
   const rebuilt = await Promise.all(replies.map(({ seq }) => get(`runs/one/steps/${seq}`)))
   expect(rebuilt.map(({ request }) => text(request)).sort()).toEqual(app.model.requests.map(text).sort())
 }
@@ -61,6 +61,16 @@ test('a request is as it was sent, though another trace changed the tools before
   await expectExactRequests(app, server)
   const { artifacts } = await server.get('runs/one')
   expect((await server.get(`runs/one/bodies/${artifacts[0].handle}`)).content).toHaveLength(50_000)
+})
+
+test('requests stay exact as history is compacted', async () => {
+  let looks = 0
+  const script = ({ tools }) => (tools.length === 0 ? 'A summary.' : looks++ < 12 ? call('look') : 'Done.')
+  const tools = { look: tool({ effect: 'read', run: () => 'word '.repeat(300) }) }
+  const app = simpleApp(script, { tools, context: { window: 3000 } })
+  const server = await finished(app)
+  expect((await server.steps()).map(({ type }) => type)).toContain('context.compacted')
+  await expectExactRequests(app, server)
 })
 
 test('the pages of a timeline join up, and mark what a later rewind undid', async () => {

@@ -71,10 +71,15 @@ function Revision({ app, revision, active }: { app: string; revision: RevisionVi
             label="Apply"
             title={`Apply ${id}?`}
             kind="primary"
-            act={() => act(app, 'apply', { revision: id })}
+            act={({ read }) => act(app, 'apply', { revision: id, allowScripts: !!read })}
           >
             {changes}
             <p>New runs on {model} get this change. Runs under way keep what they have.</p>
+            {edits.some(({ component }) => component === 'scripts') && (
+              <label class="row">
+                <input type="checkbox" name="read" required /> I have read the script that it adds
+              </label>
+            )}
           </Ask>
         )}
       </div>

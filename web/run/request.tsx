@@ -66,6 +66,8 @@ function captioned(part: Exclude<Message['content'], string>[number]): [caption:
       return [`Call to ${part.toolName}`, part.input]
     case 'tool-result':
       return [`Result of ${part.toolName}`, 'value' in part.output ? part.output.value : part.output]
+    case 'file':
+      return ['File', `${part.filename ?? 'Unnamed'} (${part.mediaType})`]
     default:
       return [part.type, part]
   }

@@ -24,6 +24,8 @@ export interface RaceOptions {
 export interface RaceProgress {
   rollouts: number
   budget: number
+  /** The wealth at which an edit is accepted. */
+  threshold: number
   /** `evidence` runs from 0, at the start or behind it, to 1, where the edit is accepted. */
   standings: { revisionId: string; rows: number; wealth: number; evidence: number; retired: boolean }[]
 }
@@ -52,7 +54,7 @@ export async function runRace(
       const rollout = at(cell)
       return rollout?.status === 'scored' ? { score: rollout.score, tokens: rollout.tokens } : undefined
     })
-    onProgress?.({ rollouts, budget, standings: progressOf(race) })
+    onProgress?.({ rollouts, budget, threshold: thresholdOf(race.rule), standings: progressOf(race) })
 
     const needs = halt.verdict === 'inconclusive' ? halt.needs : undefined
     const obstacle = needs && at(needs)
