@@ -1,5 +1,6 @@
 import type { RunStatus } from '../core/lifecycle.ts'
 import type { Database } from '../store/database.ts'
+import { groupCommits } from '../store/group-commit.ts'
 import { HEARD_LATELY } from '../store/postgres/presence.ts'
 
 // The store marks a run as due (store/run-row.ts), and the mark stays until a worker has seen to it. The
@@ -21,6 +22,7 @@ export const jobIdOf = (key: number) => `run-${key}`
 export type DueRuns = ReturnType<typeof dueRuns>
 
 export function dueRuns(database: Database, queueSchema: string) {
+  const commit = groupCommits(database)
   const unqueued = `
     SELECT key FROM runs WHERE config = ? AND due_at <= ?
     AND NOT EXISTS (SELECT FROM owners WHERE name = owner AND ${HEARD_LATELY})
@@ -44,7 +46,7 @@ export function dueRuns(database: Database, queueSchema: string) {
     /** Takes the mark away, or moves it to `until`, unless the run has changed since it was read. */
     async rest({ key, changed }: DueRun, until?: number): Promise<void> {
       const sql = 'UPDATE runs SET due_at = ? WHERE key = ? AND changed = ?'
-      await database.commit([[sql, until === undefined ? null : Math.ceil(until), key, changed]], false)
+      await commit([[sql, until === undefined ? null : Math.ceil(until), key, changed]], false)
     },
   }
 }

@@ -3,6 +3,7 @@ import { inspect } from 'node:util'
 import { ApplicationRuntime, defineApplication, tool } from 'pawl-agent'
 import { scriptedModel } from 'pawl-agent/testing'
 import { expect, test } from 'vitest'
+import { openPostgres } from '../../src/store/postgres/database.ts'
 import { call, eventsOf, openRuntime, scratch } from '../support/runtime.ts'
 import { newStore, sql } from '../support/store.ts'
 import { effectsIn, payer } from './payer.mjs'
@@ -71,6 +72,15 @@ test.each(['request', 'reply'])(
     }
   },
 )
+
+test('commits sent at once are not mistaken for repeats of each other', async () => {
+  const store = await newStore()
+  const database = await openPostgres(store)
+  const insert = (seq) => database.commit([["INSERT INTO logs VALUES ('log', ?, '')", seq]], true)
+  const verdicts = await Promise.all([1, 2, 2, 3].map(insert)).finally(() => database.close())
+  expect(verdicts).toEqual([true, true, false, true])
+  expect(await sql(store, 'SELECT seq FROM logs')).toHaveLength(3)
+})
 
 test('a decision whose acknowledgement is lost is not taken for that of someone else', async () => {
   const link = await faultyLink(await newStore())

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import pLimit from 'p-limit'
 import type { DatabaseError, Pool } from 'pg'
 import { PawlError } from '../../core/errors.ts'
 import type { Statement } from '../database.ts'
@@ -12,6 +13,7 @@ import type { Persist } from './outage.ts'
  */
 export function openWriter(pool: Pool, persist: Persist) {
   const name = randomUUID()
+  const inTurn = pLimit(1)
   let count = 0
   /** We gave up on the last transaction, which may have landed or may yet. */
   let inDoubt = false
@@ -31,11 +33,12 @@ export function openWriter(pool: Pool, persist: Persist) {
   }
 
   return {
-    async commit(statements: Statement[]): Promise<boolean> {
-      // An empty transaction under the same number either finds it there or shuts it out.
-      if (inDoubt) await send([])
-      return send(statements)
-    },
+    commit: (statements: Statement[]): Promise<boolean> =>
+      inTurn(async () => {
+        // An empty transaction under the same number either finds it there or shuts it out.
+        if (inDoubt) await send([])
+        return send(statements)
+      }),
 
     async close(): Promise<void> {
       if (count && !inDoubt)
