@@ -1,3 +1,4 @@
+import { setImmediate as turn } from 'node:timers/promises'
 import type { RunStatus } from '../core/lifecycle.ts'
 import type { Host } from '../runtime/host.ts'
 import { type PendingItem, resultOf } from '../runtime/result.ts'
@@ -20,6 +21,8 @@ export function inboxReader(host: Host, journals: Journals): (limit: number) => 
   async function read(run: StoredRun) {
     const last = known.get(run.key)
     if (last && last.length === (await host.store.length(run.key))) return last
+    // The first look may fold hundreds of runs, and must not hold up all else meanwhile.
+    await turn()
     const { id, app, task } = run
     const { state } = await journals(run)
     const items = resultOf(id, state).pending.map((item) => ({ ...item, run: id, app, task }))

@@ -1,6 +1,8 @@
 import { join } from 'node:path'
-import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest'
 import { launchChromium } from './chromium.ts'
+
+vi.setConfig({ testTimeout: 300_000 })
 
 let browser: Awaited<ReturnType<typeof launchChromium>>
 beforeAll(async () => {

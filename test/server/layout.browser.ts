@@ -53,7 +53,7 @@ const VIEWS = {
   dialog: ['runs/payouts-1', 'Model calls', openFold('It did not happen')],
 }
 
-test('every view fits a wide and a narrow screen, light and dark', { timeout: 300_000 }, async () => {
+test('every view fits a wide and a narrow screen, light and dark', async () => {
   const { url, origin } = await busyServer()
   for (const width of [1180, 360]) {
     const page = await openPage(url, { viewport: { width, height: 640 } })

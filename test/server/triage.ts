@@ -51,6 +51,8 @@ export async function triage(onRequest = async (_request) => {}) {
     roles: { main: { instructions: "Answer with the ticket's category.", tools: ['customer'] } },
     tools: { customer },
     improve: { observeOnly: false },
+    // It goes on failing until its cycle has patched it, however long that takes.
+    limits: { steps: 10_000 },
   })
   return { app, baseUrl: server.url, requests: server.requests }
 }
