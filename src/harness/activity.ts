@@ -35,6 +35,7 @@ export interface Activity {
 }
 
 export const cycleLog = (app: string) => `cycles/${app}`
+export const usedTasksLog = (app: string) => `used-tasks/${app}`
 export const queueLog = (app: string) => `queued/${app}`
 
 export async function noteEval({ store, now }: Host, app: string, id: string, evaluation: Evaluation) {

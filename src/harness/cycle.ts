@@ -1,5 +1,5 @@
 import { hashOf } from '../core/hash.ts'
-import type { Json } from '../core/json.ts'
+import { clip, type Json, textOf } from '../core/json.ts'
 import type { Entry } from '../core/records.ts'
 import { contractText } from '../core/wording.ts'
 import { type EditBody, editOf } from '../improve/cycle/bodies.ts'
@@ -9,11 +9,12 @@ import type { LedgerRecord } from '../improve/cycle/ledger.ts'
 import { type CycleSettings, DEFAULT_SETTINGS } from '../improve/cycle/settings.ts'
 import { createTrigger } from '../improve/cycle/trigger.ts'
 import type { Edit } from '../improve/edit.ts'
+import { taskHash } from '../improve/task.ts'
 import type { Model } from '../models/types.ts'
 import type { Session } from '../runner/session.ts'
 import type { Host } from '../runtime/host.ts'
-import { cycleLog, queueLog } from './activity.ts'
-import { runArm } from './arms.ts'
+import { cycleLog, queueLog, usedTasksLog } from './activity.ts'
+import { runArm, verdictOn } from './arms.ts'
 import { describe } from './describe.ts'
 import { amend, keep, recall } from './logs.ts'
 import { askProposer, experience } from './proposer.ts'
@@ -50,8 +51,12 @@ export function watchForFailures(host: Host, session: Session): (entry: Entry) =
     } else if (entry.type === 'tool.finished') {
       const { operation, name: tool, outcome } = entry
       const input = inputs.get(operation)
-      if (outcome.ok) trigger.toolSucceeded()
-      else if (input) trigger.failed({ tool, input, code: 'tool_error', message: outcome.message, ...where })
+      const { ok, operation: tried } = verdictOn(entry)
+      if (ok) trigger.toolSucceeded()
+      else if (input) {
+        const message = outcome.ok ? clip(textOf(outcome.value), 4000) : outcome.message
+        trigger.failed({ tool, operation: tried, input, code: 'tool_error', message, ...where })
+      }
       inputs.delete(operation)
     }
 
@@ -90,6 +95,8 @@ function cycleHost(host: Host, session: Session, context: number): CycleHost {
     getBody: (ref) => recall(store, bodyKey(ref)),
     async queue(body) {
       const edit = editOf(body)
+      // The edit was written with this task in view, so no race may count the task as unseen.
+      await amend(store, usedTasksLog(app), () => [taskHash({ input: task })])
       await amend<Edit>(store, queueLog(app), (queued) =>
         queued.some((other) => hashOf(other) === hashOf(edit)) ? undefined : edit,
       )

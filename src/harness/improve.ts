@@ -11,7 +11,7 @@ import type { Task } from '../improve/task.ts'
 import { resolveModel } from '../models/resolve.ts'
 import type { ModelSource } from '../models/types.ts'
 import { type Host, openJournal } from '../runtime/host.ts'
-import { noteReport, noteWave, queueLog } from './activity.ts'
+import { noteReport, noteWave, queueLog, usedTasksLog } from './activity.ts'
 import { describe, unsimulated } from './describe.ts'
 import { amend, keep, recall } from './logs.ts'
 import { askProposer, experience } from './proposer.ts'
@@ -97,7 +97,7 @@ async function hostFor(
   const { store } = host
   const { id } = binding.ref
   const proposer = proposerModel ? await resolveModel(proposerModel, { ...host, baseUrl }) : subject.rootModel
-  const usedLog = `used-tasks/${id}`
+  const usedLog = usedTasksLog(id)
   const used: string[][] = []
   return {
     setting: subject.setting,

@@ -103,7 +103,6 @@ test('an admitted edit is journaled, ends with its run, and is queued for certif
   await runtime.run({ ...app, improve: undefined, limits: { steps: 1 } }, 'Again')
   expect(model.requests.at(-1).system).toBe('Read the notes.')
 
-  const before = model.requests.length
   const tasks = Array.from({ length: 80 }, (_, at) => ({ input: `Read ${at}`, expected: 'It says: hello' }))
   const tools = {
     open: { ...app.tools.open, simulate: ({ path }) => (path === '/notes' ? 'hello' : JSON.parse('')) },
@@ -111,7 +110,11 @@ test('an admitted edit is journaled, ends with its run, and is queued for certif
   const proposerModel = scriptedModel(() => 'No idea.')
   const raced = await runtime.improve({ ...app, tools }, tasks, { proposals: 2, proposerModel })
   expect(raced).toMatchObject({ verdict: 'accept', revisions: [{ edits: [persona(FIX)] }] })
-  expect(model.requests.length).toBeGreaterThan(before)
+
+  const seen = [{ input: 'What do they say?' }, { input: 'Something new' }]
+  const forecasts = []
+  await runtime.improve(app, seen, { edits: [persona(IDLE)], onProgress: (it) => forecasts.push(it.heldOut) })
+  expect(forecasts).toEqual([1])
 })
 
 test('a probe replays what the run recorded, and performs no write', async () => {
