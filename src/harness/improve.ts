@@ -123,7 +123,7 @@ async function hostFor(
 const FAILED_RUNS = 200
 
 /** The tasks of an app's latest failed runs. */
-export async function failedTasks(host: Host, app: string): Promise<Task[]> {
+async function failedTasks(host: Host, app: string): Promise<Task[]> {
   const tasks: Task[] = []
   for (const { id } of await host.store.list({ app, statuses: ['failed'], limit: FAILED_RUNS })) {
     const [first, ...later] = (await openJournal(host, id)).state.turns

@@ -8,7 +8,7 @@ export interface Entry {
   value: Json
 }
 
-export const MAX_ROWS = 1_000_000
+const MAX_ROWS = 1_000_000
 
 export function checkRowCount(count: number): void {
   if (count <= MAX_ROWS) return
