@@ -1,5 +1,4 @@
 import * as z from 'zod'
-import { hashOf } from '../core/hash.ts'
 import { receiptOf } from '../runner/results.ts'
 import { protocolTool } from './protocol-tool.ts'
 
@@ -25,14 +24,9 @@ export const updateTaskProgress = protocolTool({
   allowed: (role) => role.progress,
   run({ expected_revision, ...snapshot }, { session, trace, call }) {
     const revision = expected_revision + 1
-    // Small models repeat the call that last succeeded, unless they are told that it got them nowhere.
-    const repeated = hashOf({ revision: expected_revision, ...snapshot }) === hashOf(trace.progress.at(-1))
-    const next = repeated
-      ? 'It holds nothing new. Stop updating, and do the task or give your answer.'
-      : 'Now go on with your task.'
     return session.append(
       { type: 'progress.revised', trace: trace.id, progress: { revision, ...snapshot } },
-      receiptOf(call, { ok: true, value: `Saved as revision ${revision}. ${next}` }),
+      receiptOf(call, { ok: true, value: `Saved as revision ${revision}. Now go on with your task.` }),
     )
   },
 })
