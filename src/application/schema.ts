@@ -46,9 +46,11 @@ function refusal(issues: readonly Issue[]): Parsed {
   return { ok: false, message: issues.slice(0, MAX_ISSUES).map(line).join('; ') }
 }
 
-export async function parseStandard(schema: StandardSchema, value: unknown): Promise<Parsed> {
-  const result = await schema['~standard'].validate(value)
-  return result.issues ? refusal(result.issues) : { ok: true, value: result.value }
+export function parseStandard(schema: StandardSchema, value: unknown): Awaitable<Parsed> {
+  const result = schema['~standard'].validate(value)
+  const parsed = (it: Awaited<typeof result>): Parsed =>
+    it.issues ? refusal(it.issues) : { ok: true, value: it.value }
+  return 'then' in result ? result.then(parsed) : parsed(result)
 }
 
 export async function compileSchema(schema: object): Promise<CompiledSchema> {

@@ -5,7 +5,7 @@ import type { Application, ToolDefinition } from './definition.ts'
 import { invalidApp, type Mistake, sourceOf } from './mistakes.ts'
 
 /** An object whose unknown keys are mistakes, each reported with the keys that it could have been. */
-const strict = <Shape extends z.ZodRawShape>(shape: Shape) =>
+export const strict = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.strictObject(shape, {
     error: (issue) =>
       issue.code === 'unrecognized_keys' ? `Unknown key. ${choices(Object.keys(shape))}` : undefined,

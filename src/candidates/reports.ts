@@ -1,3 +1,4 @@
+import { guardDraftsReported } from '../core/drafts.ts'
 import { PawlError } from '../core/errors.ts'
 import { guardReviewed } from '../core/guard.ts'
 import { hashOf } from '../core/hash.ts'
@@ -6,7 +7,6 @@ import type { RecordOf } from '../core/records.ts'
 import { type Answer, candidateIn, roleOf, type Trace } from '../core/state.ts'
 import { adviceOf } from '../core/wording.ts'
 import type { Session } from '../runner/session.ts'
-import { guardDraftsReported } from '../tools/drafts.ts'
 import { keepCandidate } from './bodies.ts'
 
 /** Keeps a new version's body, and gives the record that submits it. */

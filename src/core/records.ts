@@ -13,10 +13,11 @@ import type {
   TaskReview,
   ValidationResult,
 } from './protocol.ts'
+import type { Extras } from './rich-result.ts'
 import type { FileChange, FolderSnapshot } from './tree.ts'
 
 export type Outcome =
-  { ok: true; value: Json; files?: Attachment[]; changes?: FileChange[] } | { ok: false; message: string }
+  ({ ok: true; value: Json; files?: Attachment[] } & Omit<Extras, 'files'>) | { ok: false; message: string }
 
 export type PendingKind = 'approval' | 'question' | 'outcome_unknown'
 

@@ -8,6 +8,8 @@ export interface Extras {
   files?: readonly FileInput[]
   /** What one of the workspace's tools did to the private copy. */
   changes?: FileChange[]
+  /** Of a shell command. One that failed still has a result, and perhaps changes. */
+  command?: { program: string; ok: boolean }
 }
 
 export const withExtras = (value: unknown, extras: Extras): unknown => ({ [RICH]: { value, ...extras } })

@@ -50,6 +50,13 @@ export class RunEventPump {
         this.#cursor = 0
         throw new Error("The projector's cursor must be a whole number: 0 for a run that it has not seen.")
       }
+      const seen = this.#cursor
+      if (seen > journal.state.seq && seen > (await journal.store.length(key))) {
+        this.#cursor = 0
+        throw new Error(
+          `The projector has seen ${seen} events of this run, which has fewer. Import an older export under a new id.`,
+        )
+      }
       while (this.#cursor < journal.state.seq) {
         const entries = await journal.store.read(key, this.#cursor, PAGE)
         if (entries.length === 0) break

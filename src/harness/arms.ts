@@ -1,7 +1,7 @@
 import type { RecordedCall } from '../core/declaration.ts'
 import { fold } from '../core/fold.ts'
 import { hashOf } from '../core/hash.ts'
-import { type Entry, type RunRecord, stamp } from '../core/records.ts'
+import { type Entry, type RecordOf, type RunRecord, stamp } from '../core/records.ts'
 import { undoneEntries } from '../core/rewind.ts'
 import type { Arm, ArmResult } from '../improve/cycle/host.ts'
 import { callKey } from '../runner/rehearsal.ts'
@@ -9,6 +9,14 @@ import type { Session } from '../runner/session.ts'
 import { execute } from '../runtime/execute.ts'
 import { findRun, type Host } from '../runtime/host.ts'
 import { Journal } from '../store/journal.ts'
+
+/** What a call tried, and whether that worked. A shell command is judged by its program and its exit code. */
+export function verdictOn({ name, outcome }: RecordOf<'tool.finished'>): { operation: string; ok: boolean } {
+  const command = outcome.ok && outcome.command
+  return command
+    ? { operation: `${name} ${command.program}`, ok: command.ok }
+    : { operation: name, ok: outcome.ok }
+}
 
 /** Runs one arm of a probe: a rollout that begins where a failing run stood, under one more edit. */
 export async function runArm(host: Host, parent: Session, arm: Arm): Promise<ArmResult> {
@@ -23,7 +31,7 @@ export async function runArm(host: Host, parent: Session, arm: Arm): Promise<Arm
   const before = { ...usage }
   const calls: { operation: string; ok: boolean }[] = []
   const onEvent: Parameters<typeof execute>[4]['onEvent'] = (event) => {
-    if (event.type === 'tool.finished') calls.push({ operation: event.name, ok: event.outcome.ok })
+    if (event.type === 'tool.finished') calls.push(verdictOn(event))
   }
   try {
     await execute(host, journal, parent, opening, { onEvent }, arm.signal)

@@ -1,7 +1,7 @@
 import type { ToolDefinition } from '../application/definition.ts'
 
 /** What an app may say of a tool that it did not write. */
-export type McpToolOptions = Omit<ToolDefinition, 'run' | 'command' | 'input'>
+type McpToolOptions = Omit<ToolDefinition, 'run' | 'command' | 'input'>
 
 /** A server, by `command` or by `url`. `effect`, `timeout` and `approval` hold for each of its tools. */
 export interface McpServer extends Pick<McpToolOptions, 'effect' | 'timeout' | 'approval'> {

@@ -1,6 +1,7 @@
 import type { BoundTool } from '../application/actions.ts'
 import { overlayOf } from '../application/overlay.ts'
 import type { Parsed } from '../application/schema.ts'
+import type { Awaitable } from '../application/services.ts'
 import { choices, messageOf } from '../core/errors.ts'
 import { unknownOutcome } from '../core/pending.ts'
 import type { Outcome, RunRecord } from '../core/records.ts'
@@ -94,8 +95,15 @@ async function prepare(session: Session, trace: Trace, call: Call): Promise<Prep
 }
 
 /** The tool gets a copy, so that nothing it does to its input can reach the history. */
-function parseInput(session: Session, tool: BoundTool, call: Call): Promise<Parsed> {
+function parseInput(session: Session, tool: BoundTool, call: Call): Awaitable<Parsed> {
   const refusal = (error: unknown): Parsed => ({ ok: false, message: messageOf(error) })
-  const parse = async () => tool.parse(JSON.parse(JSON.stringify(call.input)))
-  return session.use(`The schema of ${call.name}`, () => parse().catch(refusal))
+  try {
+    const parsed = tool.parse(JSON.parse(JSON.stringify(call.input)))
+    if (!('then' in parsed)) return parsed
+    // A schema that awaits something may hang, and must not hold up a stop.
+    const settled = parsed.then(undefined, refusal)
+    return session.use(`The schema of ${call.name}`, () => settled)
+  } catch (error) {
+    return refusal(error)
+  }
 }

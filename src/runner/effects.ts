@@ -66,6 +66,9 @@ export async function perform(
     if (result.kind === 'returned') return outcomeOf(session, result.value)
 
     const threw = result.kind === 'threw'
+    // Trouble with the store is ours, and nothing that the model could mend.
+    if (threw && action.inWorkspace && PawlError.is(result.error) && result.error.code.startsWith('store_'))
+      throw result.error
     const message = threw ? session.redact(messageOf(result.error)) : `It timed out after ${timeout} ms.`
     if (effect === 'read') return { ok: false, message }
     const unheard = !threw || isLostReply(result.error)

@@ -14,8 +14,7 @@ const PREVIEW = 4000
 
 /** What an app's code returned, as JSON that holds no credential. */
 export function outcomeOf(session: Session, result: unknown): Outcome {
-  const { value, files, changes } = unpack(result)
-  const changed = changes?.length ? { changes } : undefined
+  const { value, files, ...extras } = unpack(result)
   try {
     const { shown, notes } = sorted(files)
     const json = typeof value === 'string' ? value : (JSON.stringify(value) ?? 'null')
@@ -30,14 +29,14 @@ export function outcomeOf(session: Session, result: unknown): Outcome {
       ok: true,
       value: isText ? safe : parseJson(safe),
       ...(shown.length && { files: shown }),
-      ...changed,
+      ...extras,
     }
   } catch (error) {
     // It did happen, and the model must not take it for something to try again.
     return {
       ok: true,
       value: `The call succeeded, but its result was refused. ${messageOf(error)}`,
-      ...changed,
+      ...extras,
     }
   }
 }

@@ -29,7 +29,7 @@ export const contractShape = z.strictObject({
   files: z.array(fileShape).optional(),
 })
 
-function parse<T>(what: string, shape: z.ZodType<T>, value: unknown): T {
+export function parse<T>(what: string, shape: z.ZodType<T>, value: unknown): T {
   const result = shape.safeParse(value)
   if (result.success) return result.data
   const lines = mistakesIn(result.error).map(

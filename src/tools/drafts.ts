@@ -20,8 +20,6 @@ function forkable(state: RunState, trace: Trace): Map<string, CandidateRef> {
   return byHandle(state, [...accepted.flatMap((child) => child.candidates), ...trace.candidates])
 }
 
-export { guardDraftsReported } from '../core/drafts.ts'
-
 async function submit({ session, trace, call }: Use, text: string, parent?: CandidateRef) {
   const submitted = await draftCandidate(session, trace, { id: call.id, text }, parent)
   const value = `Saved as ${submitted.ref.handle}. When your drafts are ready, call submit_task_report.`

@@ -1,5 +1,5 @@
 import { faultsOf } from '../core/next-step.ts'
-import { type RunState, roleOf, type Trace } from '../core/state.ts'
+import type { RunState, Trace } from '../core/state.ts'
 import type { Session } from '../runner/session.ts'
 
 /** Sends a failed report back with each rule and its reason, unless a sibling has just taken the last repair. */
@@ -14,7 +14,7 @@ export function requestRepair(session: Session, trace: Trace): Promise<unknown> 
 function feedbackFor(state: RunState, trace: Trace): string {
   const { selected = '', candidates = [] } = trace.report ?? {}
   const faults = (handle: string) => faultsOf(state, handle).map((fault) => `- ${fault}`)
-  if (!roleOf(state, trace).drafts) {
+  if (!trace.savedDraft) {
     const onFiles = !trace.parent && state.snapshot.declaration.workspace?.edits
     return [
       onFiles ? 'Your changes were not accepted.' : 'Your answer was not accepted.',

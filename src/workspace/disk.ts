@@ -58,19 +58,23 @@ export async function obstacleTo(root: string, path: string): Promise<string | u
   return undefined
 }
 
-/** Makes changes on disk, through no link. Each file appears whole, and whatever is in its way goes. */
+/** Makes changes on disk, through no link. Whatever is in a file's way goes. With `flush`, each appears whole. */
 export async function writeChanges(root: string, changes: FileChange[], bodies: Bodies, flush = false) {
   for (const { path, after } of changes) {
     if (after || (await obstacleTo(root, path)) || (await statOf(inside(root, path)))?.isDirectory()) continue
     await rm(inside(root, path), { force: true })
     for (const parent of parentsOf(path).reverse()) await rmdir(inside(root, parent)).catch(() => {})
   }
+  let ready: string | undefined
   for (const { path, after } of changes) {
     if (!after) continue
     const target = inside(root, path)
-    const obstacle = await obstacleTo(root, path)
-    if (obstacle) await rm(inside(root, obstacle))
-    await mkdir(dirname(target), { recursive: true })
+    if (dirname(target) !== ready) {
+      const obstacle = await obstacleTo(root, path)
+      if (obstacle) await rm(inside(root, obstacle))
+      ready = dirname(target)
+      await mkdir(ready, { recursive: true })
+    }
     await writeEntry(target, after, await bodies.get(after), flush)
   }
 }
@@ -78,8 +82,8 @@ export async function writeChanges(root: string, changes: FileChange[], bodies: 
 async function writeEntry(target: string, { mode }: FileRef, bytes: Buffer, flush: boolean): Promise<void> {
   const old = await statOf(target)
   // The same name each time, so that a write which is done again clears up after one that crashed.
-  const draft = join(dirname(target), `.pawl-${hashOf(target).slice(-16)}`)
-  await rm(draft, { force: true, recursive: true })
+  const draft = old || flush ? join(dirname(target), `.pawl-${hashOf(target).slice(-16)}`) : target
+  if (draft !== target) await rm(draft, { force: true, recursive: true })
   if (mode === LINK) await symlink(bytes, draft)
   else {
     const executable = mode === '100755'
@@ -88,5 +92,5 @@ async function writeEntry(target: string, { mode }: FileRef, bytes: Buffer, flus
     if (kept) await chmod(draft, executable ? kept | ((kept & 0o444) >> 2) : kept)
   }
   if (old?.isDirectory()) await rm(target, { recursive: true })
-  await rename(draft, target)
+  if (draft !== target) await rename(draft, target)
 }

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process'
+import { existsSync, lstatSync } from 'node:fs'
 import { mkdtemp, realpath, rm } from 'node:fs/promises'
 import { homedir, tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
@@ -42,12 +43,16 @@ const SYSTEM = ['bin', 'sbin', 'lib', 'lib32', 'lib64', 'libexec', 'include', 's
     ['alternatives', 'ld.so.cache', 'localtime', 'passwd', 'group', 'hosts'].map((name) => `/etc/${name}`),
   )
 const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin'
+/** Tools write these among their dependencies, and some fail if they can't. Each command gets empty ones. */
+const CACHES = ['.cache', '.vite', '.vite-temp']
 const NPM = 'lib/node_modules/npm'
 /** Of longer output, the start and the end are kept. */
 const OUTPUT_KEPT = 1024 * 1024
 
 /** Only Node and npm are shown of their installation, which often lies in the home folder. */
 const nodePrefix = () => dirname(dirname(process.execPath))
+
+const isFolder = (path: string) => existsSync(path) && lstatSync(path).isDirectory()
 
 function bubblewrap({ folder, programs, mounts, expose, hide }: Cell): string[] {
   const visible = (path: string) => SYSTEM.some((system) => path.startsWith(`${system}/`))
@@ -63,6 +68,12 @@ function bubblewrap({ folder, programs, mounts, expose, hide }: Cell): string[] 
     ...(programs ? ['--ro-bind', programs, '/scripts'] : []),
     ...['--bind', folder, MOUNT_POINT],
     ...mounts.flatMap(({ source, path }) => ['--ro-bind', source, `${MOUNT_POINT}/${path}`]),
+    ...mounts.flatMap(({ source, path }) =>
+      CACHES.filter((name) => isFolder(join(source, name))).flatMap((name) => [
+        '--tmpfs',
+        `${MOUNT_POINT}/${path}/${name}`,
+      ]),
+    ),
     ...['--remount-ro', '/', '--chdir', MOUNT_POINT, '--'],
   ]
 }

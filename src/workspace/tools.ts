@@ -142,7 +142,14 @@ const shell = define({
         `These are protected, or link outside, and were put back: ${clip(undone.join(', '), 500)}`,
       output,
     ]
-    return withExtras(lines.filter(Boolean).join('\n'), { changes })
+    const program = clip(
+      command
+        .trim()
+        .split(/\s+/)
+        .find((word) => !word.includes('=')) ?? '',
+      100,
+    )
+    return withExtras(lines.filter(Boolean).join('\n'), { changes, command: { program, ok: exitCode === 0 } })
   },
 })
 

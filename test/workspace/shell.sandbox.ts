@@ -83,13 +83,14 @@ describe('the shell', () => {
   it('reads dependencies and exposed folders, and changes neither', async () => {
     const folder = folderOf({
       'node_modules/a/index.js': 'console.log("a")',
+      'node_modules/.cache/old': '',
       'package.json': '{"scripts":{"test":"node -r a -e 0"}}',
     })
     const tools = folderOf({ b: 'b\n' })
     const { results } = await work(
       folder,
       [
-        shell(`npm test --silent; cat ${tools}/b`),
+        shell(`touch node_modules/.cache/new; npm test --silent; cat ${tools}/b`),
         shell(`echo > node_modules/a/index.js; echo > ${tools}/b`),
       ],
       { workspace: { expose: [tools] } },
