@@ -92,10 +92,6 @@ async function readData(file: string): ReturnType<Reader> {
   if (error) throw new PawlError('invalid_app', `${file}:${place(error.pos[0])}: ${error.message}`)
   const app = document.toJS()
   checkNesting(app)
-  // Data can't hold a model object, so a script is the one way to run such an app with no key.
-  if (Array.isArray(app?.model?.script)) {
-    app.model = (await import('../testing/scripted-model.ts')).scriptedModel(app.model.script)
-  }
 
   const locate = (path: readonly PropertyKey[]): string | undefined => {
     const parent = document.getIn(path.slice(0, -1), true)
@@ -105,5 +101,6 @@ async function readData(file: string): ReturnType<Reader> {
     if (isNode(node) && node.range) return place(node.range[0])
     return path.length ? locate(path.slice(0, -1)) : undefined
   }
+  if (app?.model?.script) app.model = (await import('./script.ts')).scriptedModelOf(app, { file, locate })
   return { app, locate }
 }

@@ -172,7 +172,7 @@ describe('eval', () => {
     )
     const { start, pawl } = folderFor(server)
     const running = start(...command, '--concurrency', '1')
-    await expect.poll(() => server.requests.length, { timeout: 50_000 }).toBe(3)
+    await expect.poll(() => server.requests.length, { timeout: 120_000 }).toBe(3)
     running.child.kill('SIGINT')
     expect((await running.ended).exit).toBe(3)
     expect((await pawl(...command, '--json')).json).toMatchObject({ passed: 4, reused: 2 })

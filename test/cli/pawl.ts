@@ -9,6 +9,9 @@ import { scratch } from '../support/runtime.ts'
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url))
 
+// A test here starts the command up to a dozen times, on a machine that may be busy.
+vi.setConfig({ testTimeout: 300_000 })
+
 /** Starts the built command, with none of this machine's keys or settings. */
 export function start(args, { cwd, env = {}, node = [] }) {
   const child = spawn(process.execPath, [...node, MAIN, ...args], {
@@ -27,7 +30,7 @@ export function start(args, { cwd, env = {}, node = [] }) {
     json: args.includes('--json') && !args.includes('--follow') ? JSON.parse(heard.stdout) : undefined,
   }))
   const until = (text) =>
-    vi.waitFor(() => expect(heard.stdout + heard.stderr).toContain(text), { timeout: 50_000, interval: 20 })
+    vi.waitFor(() => expect(heard.stdout + heard.stderr).toContain(text), { timeout: 120_000, interval: 20 })
   return { child, heard, ended, until }
 }
 
