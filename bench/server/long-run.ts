@@ -1,9 +1,9 @@
 import type { Browser } from 'playwright-core'
 import { launchChromium } from '../../test/server/chromium.ts'
 import { type Target, table } from '../report.ts'
-import { served, sideBySide } from './served.ts'
+import { served, sideBySide, timed } from './served.ts'
 
-const ROUNDS = 15
+const ROUNDS = 7
 
 /** Milliseconds from the start of a navigation to the frame after `selector` first matches. */
 async function timeTo(browser: Browser, url: string, selector: string): Promise<number> {
@@ -27,14 +27,24 @@ export async function longRun(): Promise<Target[]> {
   const compare = (selector: string) =>
     sideBySide(['short', 'long'], ROUNDS, (id) => timeTo(browser, `${server.url}#/runs/${id}`, selector))
   const [first, whole] = [await compare('.timeline > li'), await compare('.tree')]
-  await Promise.all([browser.close(), server.close()])
+  await browser.close()
+  // A page's start-up is in both sides above, and could hide a difference. Here it is in neither.
+  const request = (path: string) =>
+    sideBySide(['short', 'long'], 5 * ROUNDS, (id) => timed(() => server.call(`runs/${id}${path}`)))
+  const [steps, fold] = [await request('/timeline'), await request('')]
+  await server.close()
 
   table(
-    ['In Chromium, from a cold cache', '100 steps, ms', '10,000 steps, ms', 'Ratio'],
+    ['Measure', '100 steps, ms', '10,000 steps, ms', 'Ratio'],
     [
-      ['First screen: the task and the newest steps', ...first.cells],
-      ['With the status, result and trace tree', ...whole.cells],
+      ['Chromium, to the first screen: the task and the newest steps', ...first.cells],
+      ['Chromium, to the status, result and trace tree', ...whole.cells],
+      ['The request behind the first', ...steps.cells],
+      ['The request behind the second', ...fold.cells],
     ],
   )
-  return [['First screen: 10,000 steps against 100', first.ratio, 2]]
+  return [
+    ['First screen: 10,000 steps against 100', first.ratio, 2],
+    ['Its request alone', steps.ratio, 2],
+  ]
 }

@@ -121,7 +121,7 @@ function aboutChecks(entry: Entry): Wording | undefined {
     case 'report.submitted':
       return { title: `Reports ${entry.report.selected}`, text: entry.report.summary, tone: 'quiet' }
     case 'judge.replied':
-      return { title: `Judge reads for ${entry.rule_id}`, tone: 'model' }
+      return { title: `Judges the rule ${entry.rule_id}`, tone: 'model' }
     case 'candidate.validated': {
       const { candidate, passed, results } = entry.validation
       if (passed) return { title: `${candidate} passed every rule`, tone: 'good' }
@@ -134,7 +134,7 @@ function aboutChecks(entry: Entry): Wording | undefined {
     case 'answer.refused':
       return { title: 'Answer refused', text: entry.reason, tone: 'bad' }
     case 'repair.requested':
-      return { title: 'Sent back for repair', text: entry.feedback, tone: 'quiet' }
+      return { title: 'Sent back for repair', tone: 'quiet' }
     case 'adoption.requested':
       return { title: `${entry.candidate} is to be adopted`, tone: 'quiet' }
     case 'candidate.adopted':

@@ -8,10 +8,10 @@ import * as z from 'zod'
 import { messageOf, PawlError } from '../core/errors.ts'
 import { inboxReader } from '../inspect/inbox.ts'
 import { journalsOf } from '../inspect/journals.ts'
+import { parse } from '../runtime/contract.ts'
 import { ApplicationRuntime, type RuntimeOptions } from '../runtime/runtime.ts'
 import { openDriver } from './driver.ts'
 import { httpApp } from './http.ts'
-import { parse } from './route.ts'
 import { sweep } from './sweep.ts'
 
 export interface ServeOptions extends Omit<RuntimeOptions, 'loadAppFiles'> {

@@ -1,12 +1,11 @@
 import type { Context } from 'hono'
 import * as z from 'zod'
 import type { Application } from '../application/definition.ts'
-import { pathText } from '../application/schema.ts'
-import { mistakesIn } from '../application/shape.ts'
 import { choices, messageOf, PawlError } from '../core/errors.ts'
 import { parseJson } from '../core/json.ts'
 import type { InboxItem } from '../inspect/inbox.ts'
 import type { Journals } from '../inspect/journals.ts'
+import { parse } from '../runtime/contract.ts'
 import type { Host } from '../runtime/host.ts'
 import type { ApplicationRuntime } from '../runtime/runtime.ts'
 import type { Driver } from './driver.ts'
@@ -66,13 +65,6 @@ export function handlerOf({ path = {}, query = {}, body, handle }: Route, servic
     const reply = await handle(input, services, context)
     return reply instanceof Response ? reply : context.json(reply)
   }
-}
-
-export function parse<T>(part: string, shape: z.ZodType<T>, value: unknown): T {
-  const result = shape.safeParse(value)
-  if (result.success) return result.data
-  const lines = mistakesIn(result.error).map((it) => `${pathText([part, ...it.path])}: ${it.message}`)
-  throw new PawlError('invalid_argument', lines.join('\n'))
 }
 
 function jsonIn(text: string): unknown {

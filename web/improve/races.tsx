@@ -64,6 +64,12 @@ function Race({ app, race }: { app: string; race: RaceView }) {
           ))}
         </ol>
       </div>
+      {result?.winner && (
+        <small class="muted">
+          A winner's measured gain runs high, as the race stops at its best moment. The interval beside it
+          allows for that.
+        </small>
+      )}
     </section>
   )
 }

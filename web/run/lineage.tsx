@@ -1,4 +1,5 @@
 import './lineage.css'
+import { useLayoutEffect, useRef } from 'preact/hooks'
 import { ROOT } from '../../src/core/protocol.ts'
 import type { Candidate } from '../../src/core/state.ts'
 import { link, type Place } from '../lib/place.ts'
@@ -50,8 +51,11 @@ export function Lineage({
   const nodes = layOut(candidates.toSorted((a, b) => isRoot(b) - isRoot(a)))
   const width = Math.max(...nodes.map(({ x }) => x)) + NODE.width
   const height = Math.max(...nodes.map(({ y }) => y)) + NODE.height
+  const frame = useRef<HTMLElement>(null)
+  const { x: left = 0, y: top = 0 } = nodes.find((node) => node.candidate === chosen) ?? {}
+  useLayoutEffect(() => void frame.current?.scrollTo(left - 2 * GAP.x, top - 2 * NODE.height), [left, top])
   return (
-    <nav class="card lineage" aria-label="Lineage">
+    <nav class="card lineage" aria-label="Lineage" ref={frame}>
       <div style={{ width: `${width}px`, height: `${height}px` }}>
         <svg width={width} height={height} aria-hidden="true">
           {nodes.map(

@@ -51,6 +51,7 @@ function Content({ id, event, request }: StepDetail & { id: string }) {
     <>
       {event.type === 'turn.started' && <Block value={event.contract.objective} />}
       {event.type === 'context.compacted' && <Block value={event.summary} />}
+      {event.type === 'repair.requested' && <Block value={event.feedback} />}
       {event.type === 'model.replied' && <Parts content={event.content} />}
       {event.type === 'tool.finished' && (
         <Block value={event.outcome.ok ? event.outcome.value : event.outcome.message} />
