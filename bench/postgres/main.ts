@@ -62,7 +62,7 @@ async function round({ program, variant }: (typeof CONTENDERS)[number]) {
   const logged = () => one("SELECT pg_current_wal_lsn() - '0/0' AS n")
   const [busy, long] = [`trial${++schemas}`, `trial${++schemas}`]
   // A trial with no runs makes the tables, so that what they cost is not charged to the steps.
-  trial(program, { schema: busy, variant: variant?.split(' ')[0], runs: 0 })
+  trial(program, { schema: busy, variant: variant?.split(' ')[0], runs: 0, steps: 0 })
   const before = { ...(await footprint(busy)), log: await logged() }
   const { wall, cpu } = trial(program, { schema: busy, variant, ...CONCURRENT })
   const after = { ...(await footprint(busy)), log: await logged() }
