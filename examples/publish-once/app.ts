@@ -42,6 +42,7 @@ export default defineApplication({
 })
 
 function read(response: Response) {
-  if (!response.ok) throw new Error(`The blog answered ${response.status}.`)
+  const { ok, status } = response
+  if (!ok) throw Object.assign(new Error(`The blog answered ${status}.`), { status })
   return response.json()
 }

@@ -127,7 +127,9 @@ function contextOf({ runId, binding }: Session, { id }: Operation, abortable: Ab
 /** An error which says that a request may have gone out, and only its reply failed to come back. */
 function isLostReply(error: unknown, depth = 0): boolean {
   if (typeof error !== 'object' || !error || depth > 4) return false
-  const { name, code, cause } = error as { name?: string; code?: string; cause?: unknown }
+  const { name, code, cause, status, statusCode, response } = error as Record<string, unknown>
+  // A gateway that gave up on its target can't know what the target did.
+  if ([status, statusCode, Object(response).status].some((it) => it === 502 || it === 504)) return true
   const lost =
     /Abort|Timeout|TIMEOUT|ETIMEDOUT|ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET|command_killed|reply_lost/
   return lost.test(`${name} ${code}`) || isLostReply(cause, depth + 1)
