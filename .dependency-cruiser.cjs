@@ -2,8 +2,8 @@
 const layers = [
   ['core'],
   ['improve', 'models', 'store', 'processes'],
-  ['tasks', 'testing', 'mcp', 'application'],
-  ['runner', 'tools', 'validation', 'candidates', 'events', 'workspace', 'tracing'],
+  ['tasks', 'testing', 'mcp', 'workspace', 'application'],
+  ['runner', 'tools', 'validation', 'candidates', 'events', 'tracing'],
   ['runtime', 'harness'],
   ['inspect', 'server', 'workers'],
   ['cli'],

@@ -143,7 +143,11 @@ export interface RunConfigSnapshot {
   /** The services that the app replaces. */
   services: string[]
   /** Set for a trial that performs no effect. It is frozen here so that no resume can make it live. */
-  rollout?: { recorded?: RecordedCall[] }
+  rollout?: {
+    recorded?: RecordedCall[]
+    /** Files that hold expected answers, to leave out of its workspace. */
+    hidden?: string[]
+  }
   /** The revision that was active, and those of its edits that hold for this run. */
   harness: { revision: string | null; edits: Edit[] }
   limits: RunLimits

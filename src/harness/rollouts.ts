@@ -61,7 +61,7 @@ export async function rollout(subject: Subject, job: RolloutJob): Promise<Scored
 async function finish(subject: Subject, id: string, { task, edits }: RolloutJob): Promise<RunResult> {
   const { host, app, model, baseUrl, detach, signal } = subject
   const harness = { ...subject.harness, edits: [...subject.harness.edits, ...edits] }
-  const options = { model, baseUrl, detach, signal, trial: { harness, rollout: {} } }
+  const options = { model, baseUrl, detach, signal, trial: { harness, rollout: subject.rollout } }
   for (;;) {
     throwIfStopped(signal)
     const result = await host.claims.hold(id, (stopped) => run(host, id, app, task.input, options, stopped))

@@ -11,6 +11,7 @@ import type { Model } from '../models/types.ts'
 import type { Host } from '../runtime/host.ts'
 import { chooseModels, connectModels, findModels, type ModelOptions } from '../runtime/models.ts'
 import { activeRevisions, harnessFor, modelsName } from '../runtime/revisions.ts'
+import { taskFiles } from '../tasks/origin.ts'
 
 export interface TrialOptions extends ModelOptions {
   /** Store the rollouts as queued, and wait for workers to run them. */
@@ -27,6 +28,7 @@ export interface Subject extends TrialOptions {
   /** The model of the role that takes the task. */
   rootModel: Model
   harness: RunConfigSnapshot['harness']
+  rollout: NonNullable<RunConfigSnapshot['rollout']>
   setting: Setting
 }
 
@@ -56,7 +58,22 @@ export async function subjectOf(
     setting.model,
   )
   const rootModel = models.get(`role:${binding.declaration.root}`) as Model
-  return { host, app, binding, model, baseUrl, detach, signal, rootModel, harness, setting }
+  const hidden = binding.declaration.workspace && [
+    ...new Set(tasks.flatMap((task) => taskFiles.get(task) ?? [])),
+  ]
+  return {
+    host,
+    app,
+    binding,
+    model,
+    baseUrl,
+    detach,
+    signal,
+    rootModel,
+    harness,
+    rollout: { hidden },
+    setting,
+  }
 }
 
 function checkGradable({ app, declaration }: Binding, tasks: readonly Task[]): void {

@@ -16,6 +16,9 @@ export async function openStore(location: string): Promise<Store> {
   if (scheme) {
     throw new PawlError('invalid_argument', `A store is a file or a postgres:// URL, not a ${scheme}:// URL.`)
   }
+  if (location === ':memory:' || !location) {
+    throw new PawlError('invalid_argument', 'A store must outlive its process, so give it a file.')
+  }
   const { openSqlite } = await import('./sqlite.ts')
   return sqlStore(await openSqlite(resolve(location)))
 }

@@ -1,4 +1,4 @@
-import { readFile, stat } from 'node:fs/promises'
+import { readFile, realpath, stat } from 'node:fs/promises'
 import { z } from 'zod'
 import { choices, messageOf, PawlError } from '../core/errors.ts'
 import { checkSize, clip, type Json, textOf } from '../core/json.ts'
@@ -6,6 +6,7 @@ import type { Task } from '../improve/task.ts'
 import { csvEntries } from './csv.ts'
 import { columnKey, type Entry, invalid } from './entry.ts'
 import { isObject, jsonEntries } from './json.ts'
+import { taskFiles } from './origin.ts'
 
 /** The columns or fields to read, where they are not named `input` and `expected`. */
 export interface Columns {
@@ -26,6 +27,8 @@ export async function readTasks(path: string, columns: Columns = {}): Promise<Ta
     if (entries.length === 0) throw new PawlError('invalid_tasks', 'the file holds no task.')
     const tasks = entries.map((entry) => taskOf(entry, inputNames, columns.expected))
     checkAnswers(tasks, entries)
+    const file = await realpath(path)
+    for (const task of tasks) taskFiles.set(task, file)
     return tasks
   } catch (error) {
     const { code, hint } = PawlError.is(error) ? error : { code: 'invalid_tasks', hint: undefined }

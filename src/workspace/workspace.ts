@@ -55,7 +55,10 @@ export async function openWorkspace(parts: WorkspaceParts) {
   const within = async (file?: string) => (file ? [exactly(relative(source, await realpath(file)))] : [])
   const bodies = bodiesIn(journal)
   if (!journal.state.workspace) {
-    const ignore = [...declared.ignore, ...(await within(parts.storeFile)).map((it) => `${it}*`)]
+    const answers = (journal.state.snapshot.rollout?.hidden ?? []).map((file) =>
+      exactly(relative(source, file)),
+    )
+    const ignore = [...declared.ignore, ...answers, ...(await within(parts.storeFile)).map((it) => `${it}*`)]
     const isSecret = (bytes: Buffer) => redact(String(bytes)) !== String(bytes)
     const found: RunRecord = {
       type: 'workspace.opened',

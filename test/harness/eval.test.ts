@@ -1,7 +1,9 @@
-import { check, tool } from 'pawl-agent'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { check, readTasks, tool } from 'pawl-agent'
 import { scriptedModel } from 'pawl-agent/testing'
 import { expect, test } from 'vitest'
-import { call, openRuntime } from '../support/runtime.ts'
+import { call, openRuntime, scratch } from '../support/runtime.ts'
 import { adder, addingApp, firstText, overHttp, sums } from './world.ts'
 
 const echo = () => scriptedModel(firstText)
@@ -115,4 +117,19 @@ test.each([
   await runtime.resume((await runtime.fork(id, { at: 4 })).id)
   await expect(runtime.migrate(id)).rejects.toMatchObject({ code: 'migration_refused' })
   expect(runs).toBe(0)
+})
+
+test('a task file inside a workspace is hidden from rollouts', async () => {
+  const folder = scratch()
+  writeFileSync(join(folder, 'tasks.csv'), 'input,expected\nGuess the word,swordfish\n')
+  writeFileSync(join(folder, 'notes.txt'), 'Guess well.')
+  const model = scriptedModel([call('search_files', { text: 'Guess' }), 'No idea.'])
+  const roles = { main: { instructions: '', tools: ['search_files'] } }
+  const runtime = await openRuntime()
+  await runtime.eval(
+    addingApp({ model, roles, workspace: { path: folder } }),
+    await readTasks(join(folder, 'tasks.csv')),
+  )
+  expect(JSON.stringify(model.requests)).toContain('Guess well.')
+  expect(JSON.stringify(model.requests)).not.toContain('swordfish')
 })
