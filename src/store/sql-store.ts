@@ -34,6 +34,16 @@ function statementsOf(commit: Commit, sql: typeof BY_KEY, run: string | number):
   return statements
 }
 
+function joined(parts: Statement[], separator: string): Statement {
+  return [parts.map(([sql]) => sql).join(separator), ...parts.flatMap(([, ...values]) => values)]
+}
+
+function newest(filters: Statement[], limit: number): Statement {
+  const [where, ...values] = joined(filters, ' AND ')
+  const select = `SELECT key, id, summary, notes FROM runs WHERE ${where} ORDER BY key DESC LIMIT ?`
+  return [`SELECT * FROM (${select}) AS newest`, ...values, limit]
+}
+
 function runOf({ key, id, summary, notes }: RunRow): StoredRun {
   return { key, id, ...parseStored<RunSummary>(summary), notes: parseStored(notes) }
 }
@@ -58,19 +68,18 @@ export function sqlStore(database: Database): Store {
 
     async list({ statuses, app, rollout, search, before, limit }) {
       const filters: Statement[] = [['rollout = ?', Number(!!rollout)]]
-      if (statuses) filters.push([`status IN (${statuses.map(() => '?')})`, ...statuses])
       if (app) filters.push(['app = ?', app])
       if (search) {
         const pattern = `%${JSON.stringify(search).slice(1, -1).replace(/[!%_]/g, '!$&')}%`
         filters.push(["lower(id || ' ' || app || ' ' || task) LIKE lower(?) ESCAPE '!'", pattern])
       }
       if (before) filters.push(['key < (SELECT key FROM runs WHERE id = ?)', before])
-      const where = filters.map(([condition]) => condition).join(' AND ')
-      const rows = await database.query<RunRow>(
-        `SELECT key, id, summary, notes FROM runs WHERE ${where} ORDER BY key DESC LIMIT ?`,
-        ...filters.flatMap(([, ...values]) => values),
-        limit,
-      )
+      // Asked for several statuses at once, a database walks every run by age. One at a time, it uses their index.
+      const branches = statuses?.map((status) => newest([...filters, ['status = ?', status]], limit))
+      const [sql, ...values] = joined(branches ?? [newest(filters, limit)], ' UNION ALL ')
+      const rows = sql
+        ? await database.query<RunRow>(`${sql} ORDER BY key DESC LIMIT ?`, ...values, limit)
+        : []
       return rows.map(runOf)
     },
 
