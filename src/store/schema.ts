@@ -19,6 +19,7 @@ CREATE TABLE runs (
   projected  BIGINT,          -- its projector's cursor, if it has a projector
   changed    BIGINT NOT NULL, -- the last entry that changed its lifecycle or brought a decision
   changed_at BIGINT NOT NULL,
+  knocks     BIGINT NOT NULL DEFAULT 0, -- the appends that others have lost to its owner
   due_at     BIGINT           -- when a worker should next look at it; 0 is at once
 );
 CREATE INDEX runs_by_age ON runs (rollout, key);

@@ -51,6 +51,7 @@ function runOf({ key, id, summary, notes }: RunRow): StoredRun {
 /** The store's logic, in SQL that SQLite and PostgreSQL share. */
 export function sqlStore(database: Database): Store {
   const commit = groupCommits(database)
+  const { watch, fairly } = watcher(database, commit)
 
   const store: Store = {
     presence: database.presence,
@@ -83,7 +84,8 @@ export function sqlStore(database: Database): Store {
       return rows.map(runOf)
     },
 
-    append: (key, next) => commit([...statementsOf(next, BY_KEY, key), ...updateRun(key, next)], next.flush),
+    append: (key, next) =>
+      fairly(key, () => commit([...statementsOf(next, BY_KEY, key), ...updateRun(key, next)], next.flush)),
 
     async read(key, after = 0, limit = Number.MAX_SAFE_INTEGER) {
       const sql = 'SELECT body FROM entries WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?'
@@ -100,7 +102,7 @@ export function sqlStore(database: Database): Store {
       return row?.length ?? 0
     },
 
-    watch: watcher(database),
+    watch,
 
     async blob(hash) {
       const [row] = await database.query<{ body: string }>('SELECT body FROM blobs WHERE hash = ?', hash)

@@ -1,15 +1,28 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Database } from './database.ts'
-import type { Store } from './store.ts'
 
 /** How soon an owner that is writing nothing hears of a stop, a cancel or a decision. */
 const INTERVAL = 200
+const GIVE_WAY = 1000
 
-const OWNED =
-  'SELECT key, (SELECT max(seq) FROM entries WHERE run = runs.key) AS length FROM runs WHERE owner = ?'
+const OWNED = `
+  SELECT key, knocks, (SELECT max(seq) FROM entries WHERE run = runs.key) AS length FROM runs WHERE owner = ?`
 
-/** One query serves all the runs that we own, so waiting on a thousand models costs the same as on one. */
-export function watcher(database: Database): Store['watch'] {
-  const watches = new Set<{ key: number; listener: (length?: number) => void }>()
+interface Row {
+  key: number
+  knocks: number
+  length: number
+}
+
+interface Watch {
+  listener(length?: number): void
+  knocks?: number
+  pause?: Promise<unknown>
+}
+
+/** Watches the runs that we own. One query serves them all, so a thousand cost the same as one. */
+export function watcher(database: Database, commit: Database['commit']) {
+  const watches = new Map<number, Watch>()
   let timer: NodeJS.Timeout | undefined
   let polling = false
 
@@ -18,21 +31,41 @@ export function watcher(database: Database): Store['watch'] {
     polling = true
     const asked = [...watches]
     // A listener that gets no length reads its journal, and so meets the error itself.
-    const rows = await database
-      .query<{ key: number; length: number }>(OWNED, database.presence.self())
-      .catch(() => [])
+    const rows = await database.query<Row>(OWNED, database.presence.self()).catch(() => [])
     polling = false
-    const lengths = new Map(rows.map(({ key, length }) => [key, length]))
-    for (const watch of asked) if (watches.has(watch)) watch.listener(lengths.get(watch.key))
+    const byKey = new Map(rows.map((row) => [row.key, row]))
+    for (const [key, watch] of asked) if (watches.get(key) === watch) tell(watch, byKey.get(key))
   }
 
-  return (key, listener) => {
-    const watch = { key, listener }
-    if (watches.size === 0) timer = setInterval(poll, INTERVAL)
-    watches.add(watch)
-    return () => {
-      watches.delete(watch)
-      if (watches.size === 0) clearInterval(timer)
-    }
+  function tell(watch: Watch, row?: Row): void {
+    watch.listener(row?.length)
+    watch.knocks ??= row?.knocks
+    // A single knock is bad luck, and its author has since got through.
+    if (!row || row.knocks - (watch.knocks ?? 0) < 2) return
+    watch.knocks = row.knocks
+    watch.pause ??= sleep(GIVE_WAY).then(() => (watch.pause = undefined))
+  }
+
+  return {
+    watch(key: number, listener: Watch['listener']): () => void {
+      if (watches.size === 0) timer = setInterval(poll, INTERVAL)
+      watches.set(key, { listener })
+      return () => {
+        watches.delete(key)
+        if (watches.size === 0) clearInterval(timer)
+      }
+    },
+
+    /**
+     * An owner that writes without a pause would win every race for the next seq, and could never be
+     * stopped. So anyone else who loses one knocks, and an owner that hears knocking gives way.
+     */
+    async fairly(key: number, append: () => Promise<boolean>): Promise<boolean> {
+      const watch = watches.get(key)
+      if (watch?.pause) await watch.pause
+      if (await append()) return true
+      if (!watch) await commit([['UPDATE runs SET knocks = knocks + 1 WHERE key = ?', key]], false)
+      return false
+    },
   }
 }
