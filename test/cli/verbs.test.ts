@@ -66,6 +66,7 @@ async function slowRun() {
   const server = await modelServer([[{ text: 'Hel', cut: 'hang' }, 'Hello']])
   const folder = project({ 'app.yaml': PLAIN_APP }, { PAWL_MODEL: 'm', PAWL_BASE_URL: server.url })
   const running = folder.start('run', 'app.yaml', 'Hi', '--id', 'r', '--store', 'my runs.db')
+  await running.until('model m')
   await expect.poll(() => server.requests.length, { timeout: 120_000 }).toBe(1)
   return { ...folder, running, inStore: (...args) => folder.pawl(...args, '--store', 'my runs.db', '--json') }
 }
