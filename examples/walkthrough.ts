@@ -28,7 +28,14 @@ export function pawl(folder: string, ...args: string[]) {
     const printed: Partial<RunResult> = signal ? {} : JSON.parse(output)
     const said = signal ?? [printed.status, printed.error?.message].filter(Boolean).join(': ')
     if (said) console.log(`  ${said}`)
+    if (printed.error?.hint) console.log(`  ${printed.error.hint}`)
     return printed
   })
   return Object.assign(result, { kill: () => child.kill('SIGKILL') })
+}
+
+/** Ends the example where a run has gone another way than its story, as it may on a real model. */
+export function abandon(reason: string): never {
+  console.error(`\nThe example ends here: ${reason}`)
+  process.exit(1)
 }

@@ -2,7 +2,7 @@ import { cpSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { RunEvent } from 'pawl-agent'
-import { flags, pawl, scratch } from '../walkthrough.ts'
+import { abandon, flags, pawl, scratch } from '../walkthrough.ts'
 
 const here = fileURLToPath(new URL('.', import.meta.url))
 // Adoption changes the folder, and the example's own must keep its bug.
@@ -11,6 +11,7 @@ cpSync(join(here, 'repository'), repository, { recursive: true })
 process.env.REPOSITORY = repository
 
 const { status, output } = await pawl(here, 'run', 'app.ts', 'Make the tests pass.', '--id', 'fix', ...flags)
+if (status !== 'completed') abandon('the repository was not fixed.')
 
 for (const event of (await pawl(here, 'events', 'fix')) as RunEvent[]) {
   if (event.type === 'report.validated') console.log(`  The check ${event.passed ? 'passed' : 'failed'}.`)
@@ -18,4 +19,3 @@ for (const event of (await pawl(here, 'events', 'fix')) as RunEvent[]) {
   console.log(`  shell: ${String(event.outcome.value).split('\n', 2).join(' ')}`)
 }
 console.log(`\n${output}\nsrc/total.mjs is now:\n${readFileSync(join(repository, 'src/total.mjs'), 'utf8')}`)
-process.exitCode = status === 'completed' ? 0 : 1

@@ -3,7 +3,7 @@ import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
-import { flags, pawl } from '../walkthrough.ts'
+import { abandon, flags, pawl } from '../walkthrough.ts'
 
 const here = fileURLToPath(new URL('.', import.meta.url))
 const run = () => pawl(here, 'run', 'app.ts', 'Announce the new release.', '--id', 'announcement', ...flags)
@@ -26,6 +26,7 @@ process.env.BLOG_URL = `http://127.0.0.1:${(blog.address() as AddressInfo).port}
 
 const first = run()
 await first
+if (posts.length === 0) abandon('nothing was published.')
 const { status } = await run()
 blog.close()
 

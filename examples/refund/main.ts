@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { flags, pawl, scratch } from '../walkthrough.ts'
+import { abandon, flags, pawl, scratch } from '../walkthrough.ts'
 
 const here = fileURLToPath(new URL('.', import.meta.url))
 const payments = join(scratch, 'payments.jsonl')
@@ -12,7 +12,7 @@ const task = 'Both of my orders went wrong. I want my money back.'
 const { pending = [] } = await pawl(here, 'run', 'app.ts', task, '--id', 'ticket', ...flags)
 for (const { id, input } of pending) console.log(`  ${id}: ${JSON.stringify(input)}`)
 const [first, ...others] = pending
-if (!first) throw new Error('The model proposed no refund.')
+if (!first) abandon('no refund was proposed.')
 
 // No process is left. The app changes, so the run is blocked until someone moves it over.
 await pawl(here, 'resume', 'ticket', '--app', 'app-v2.ts')

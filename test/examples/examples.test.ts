@@ -26,3 +26,14 @@ it('pays the one refund that was approved, at the amount shown', async () => {
   expect(output.match(/is not pending/g)).toHaveLength(1)
   expect(output.split('Payments:\n')[1].trim()).toBe('{"order":"A-1","cents":4200}')
 }, 120_000)
+
+it.each(['publish-once', 'refund', 'fix-repository'])(
+  '%s says what to do about a missing key',
+  async (name) => {
+    await expect(example(name, '--model', 'anthropic/any')).rejects.toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/Set ANTHROPIC_API_KEY.*\n$/),
+      stderr: expect.stringMatching(/^\nThe example ends here: .*\n$/),
+    })
+  },
+)
