@@ -1,3 +1,4 @@
+import type { Abortable } from '../core/attempt.ts'
 import type { EffectDeclaration, ToolDeclaration } from '../core/declaration.ts'
 import { PawlError } from '../core/errors.ts'
 import type { Workspace } from '../workspace/workspace.ts'
@@ -10,7 +11,7 @@ export const DEFAULT_TIMEOUT = 120_000
 type Act = (input: unknown, context: EffectContext) => unknown
 
 // biome-ignore lint/suspicious/noExplicitAny: each has an input type of its own
-export type WorkspaceAct = (input: any, workspace: Workspace, signal: AbortSignal) => Promise<unknown>
+export type WorkspaceAct = (input: any, workspace: Workspace, abortable: Abortable) => Promise<unknown>
 
 /** A tool or an adoption, ready to perform. */
 export interface Action {

@@ -16,9 +16,16 @@ export function fromAiSdk(value: unknown): unknown {
       typeof needsApproval === 'function'
         ? (input: unknown) => needsApproval(input, { toolCallId: '', messages: [] })
         : needsApproval,
-    async run(input: unknown, { operationId: toolCallId, signal }: EffectContext) {
+    async run(input: unknown, context: EffectContext) {
       const { executeTool } = await import('@ai-sdk/provider-utils')
-      const options = { toolCallId, messages: [], abortSignal: signal }
+      const toolCallId = context.operationId
+      const options = {
+        toolCallId,
+        messages: [],
+        get abortSignal() {
+          return context.signal
+        },
+      }
       let output: unknown
       for await (const part of executeTool({ execute: sdk.execute as never, input, options }))
         output = part.output

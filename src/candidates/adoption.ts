@@ -1,6 +1,7 @@
 import type { Adopted } from '../application/definition.ts'
 import { PawlError } from '../core/errors.ts'
 import type { Json } from '../core/json.ts'
+import { DENIED_TOO_LATE, unknownOutcome } from '../core/pending.ts'
 import { type Candidate, candidateIn, type Trace } from '../core/state.ts'
 import { isGated, perform } from '../runner/effects.ts'
 import type { Session } from '../runner/session.ts'
@@ -26,6 +27,7 @@ export async function adopt(session: Session, root: Trace, handle: string): Prom
   }
   const { decided } = operation
   if (decided && !decided.ok) {
+    if (operation.intent) return session.append(unknownOutcome(operation, DENIED_TOO_LATE))
     const error = { code: 'adoption_denied', message: decided.message }
     return session.append({ type: 'trace.failed', trace: root.id, error })
   }

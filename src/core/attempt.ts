@@ -13,7 +13,7 @@ export interface AttemptOptions {
   timeout: number
   /** While the work runs, this holds a function that aborts it. */
   running?: Set<() => void>
-  /** How long aborted work may take to return after all. */
+  /** How long aborted work that never looked at its signal may take to return after all. */
   grace?: number
 }
 
@@ -24,6 +24,13 @@ export function attempt<T>(
 ): Promise<Attempt<T>> {
   return new Promise((resolve) => {
     const controller = new AbortController()
+    let heedful = false
+    const abortable = {
+      get signal() {
+        heedful = true
+        return controller.signal
+      },
+    }
     let cutShort: 'timed-out' | 'aborted' | undefined
     let timer = setTimeout(() => cut('timed-out', 0), timeout)
 
@@ -44,8 +51,9 @@ export function attempt<T>(
     const abort = () => cut('aborted', grace)
     running?.add(abort)
 
-    const settled: Promise<unknown> = new Promise<T>((done) => done(work(controller))).then(
-      (value) => finish({ kind: 'returned', value }),
+    const settled: Promise<unknown> = new Promise<T>((done) => done(work(abortable))).then(
+      // Work that catches its abort returns a fallback, which says nothing of what happened.
+      (value) => finish(cutShort && heedful ? { kind: cutShort, settled } : { kind: 'returned', value }),
       (error) => finish(cutShort ? { kind: cutShort, settled } : { kind: 'threw', error }),
     )
   })

@@ -29,6 +29,8 @@ export function unknownOutcome({ id }: Operation, reason: string): RunRecord {
   return { type: 'pending.opened', operation: id, kind: 'outcome_unknown', reason }
 }
 
+export const DENIED_TOO_LATE = 'It was not approved, but an earlier attempt may have landed.'
+
 export const hasExpired = ({ pending }: Waiting, now: number) => now >= (pending.expiresAt ?? Infinity)
 
 export function expiredApprovals(state: RunState, now: number): RunRecord[] {
@@ -40,6 +42,6 @@ export function expiredApprovals(state: RunState, now: number): RunRecord[] {
 /** A run that has ended may never be resumed, so nothing else would tell anyone of the effects that it cut short. */
 export function unsettledEffects(state: RunState): RunRecord[] {
   return [...state.operations.values()]
-    .filter(({ intent, pending, decided }) => intent && !pending && !decided)
+    .filter(({ intent, pending, decided }) => intent && !pending && !decided?.ok)
     .map((operation) => unknownOutcome(operation, 'The run ended while this was under way.'))
 }

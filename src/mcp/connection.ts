@@ -68,8 +68,10 @@ export function connection(name: string, server: McpServer, cwd: string) {
         return call(tool, input, signal, false)
       }
       const why = explain(cause, transport)
-      if (cause instanceof ProtocolError || (status && status < 500) || why.includes('ECONNREFUSED')) {
-        throw new PawlError('mcp_refused', `The MCP server ${name} did not take the call: ${why}`)
+      const refused = cause instanceof ProtocolError || (status && status < 500)
+      if (refused || why.includes('ECONNREFUSED')) {
+        const code = refused ? 'mcp_refused' : 'mcp_unavailable'
+        throw new PawlError(code, `The MCP server ${name} did not take the call: ${why}`)
       }
       throw new PawlError('reply_lost', `The MCP server ${name} gave no answer: ${why}`)
     }

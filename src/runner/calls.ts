@@ -3,7 +3,7 @@ import { overlayOf } from '../application/overlay.ts'
 import type { Parsed } from '../application/schema.ts'
 import type { Awaitable } from '../application/services.ts'
 import { choices, messageOf } from '../core/errors.ts'
-import { unknownOutcome } from '../core/pending.ts'
+import { DENIED_TOO_LATE, unknownOutcome } from '../core/pending.ts'
 import type { Outcome, RunRecord } from '../core/records.ts'
 import type { Call, Trace } from '../core/state.ts'
 import { collectReports } from '../tools/delegation.ts'
@@ -57,14 +57,15 @@ async function prepare(session: Session, trace: Trace, call: Call): Promise<Prep
     kind: 'read',
     run: () => finishCall(session, call, outcome, tool?.declaration.artifact),
   })
-  // If the app has changed under a call that may have landed, only a person can say what came of it.
-  const refusing = (message: string): Prepared =>
+  // Of a call that may have landed, and can't be tried again, only a person can say what came of it.
+  const refusing = (message: string, reason = message): Prepared =>
     call.intent
-      ? { call, kind: 'ordered', run: () => session.append(unknownOutcome(call, message)) }
+      ? { call, kind: 'ordered', run: () => session.append(unknownOutcome(call, reason)) }
       : ending({ ok: false, message })
 
   if (call.pending) return { call, kind: tool?.declaration.effect === 'read' ? 'read' : 'ordered' }
-  if (call.decided) return ending(call.decided)
+  if (call.decided)
+    return call.decided.ok ? ending(call.decided) : refusing(call.decided.message, DENIED_TOO_LATE)
   if (call.children) return { call, kind: 'ordered', run: () => collectReports(session, call) }
 
   const protocolTool = !tool && findProtocolTool(state, trace, call.name)

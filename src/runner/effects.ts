@@ -66,9 +66,7 @@ export async function perform(
     if (result.kind === 'returned') return outcomeOf(session, result.value)
 
     const threw = result.kind === 'threw'
-    // Trouble with the store is ours, and nothing that the model could mend.
-    if (threw && action.inWorkspace && PawlError.is(result.error) && result.error.code.startsWith('store_'))
-      throw result.error
+    if (threw && isOutage(task, result.error)) throw result.error
     const message = threw ? session.redact(messageOf(result.error)) : `It timed out after ${timeout} ms.`
     if (effect === 'read') return { ok: false, message }
     const unheard = !threw || isLostReply(result.error)
@@ -86,7 +84,7 @@ async function act({ session, operation, action, input }: Task): Promise<Attempt
   const { effect, timeout } = action.declaration
   const work = (abortable: Abortable) =>
     action.inWorkspace
-      ? action.inWorkspace(input, session.workspace as Workspace, abortable.signal)
+      ? action.inWorkspace(input, session.workspace as Workspace, abortable)
       : action.run(input, contextOf(session, operation, abortable))
   if (effect === 'read') return session.attempt(work, timeout)
   if (session.state.snapshot.rollout) throw new PawlError('internal_error', 'A rollout reached an effect.')
@@ -122,6 +120,13 @@ function contextOf({ runId, binding }: Session, { id }: Operation, abortable: Ab
       return abortable.signal
     },
   }
+}
+
+/** Trouble that the model could not mend, and that a rollout must not be scored on. It stops the run. */
+function isOutage({ session, action }: Task, error: unknown): boolean {
+  if (!PawlError.is(error)) return false
+  if (action.inWorkspace) return error.code.startsWith('store_')
+  return !!session.state.snapshot.rollout && (error.code === 'mcp_unavailable' || error.code === 'reply_lost')
 }
 
 /** An error which says that a request may have gone out, and only its reply failed to come back. */

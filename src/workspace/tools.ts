@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import type { Action } from '../application/actions.ts'
 import type { ToolDefinition } from '../application/definition.ts'
+import type { Abortable } from '../core/attempt.ts'
 import type { WorkspaceDeclaration } from '../core/declaration.ts'
 import { PawlError } from '../core/errors.ts'
 import { clip } from '../core/json.ts'
@@ -21,7 +22,7 @@ const define = <Input>({
 }: {
   description: string
   input: z.ZodType<Input>
-  run(input: Input, workspace: Workspace, signal: AbortSignal): Promise<unknown>
+  run(input: Input, workspace: Workspace, abortable: Abortable): Promise<unknown>
 }): WorkspaceTool => ({ ...rest, effect: 'read', inWorkspace: run })
 
 const refusal = (message: string) => new PawlError('invalid_arguments', message)
@@ -81,7 +82,7 @@ const readFile = define({
 const searchFiles = define({
   description: 'Find the lines that hold a text, in any letter case. With no text, list the files.',
   input: z.object({ text: z.string().optional(), path: path.optional().describe('A folder or a file') }),
-  async run({ text, path = '' }, { resolve, state, bodies }, signal) {
+  async run({ text, path = '' }, { resolve, state, bodies }, { signal }) {
     const at = await resolve(path)
     const found: string[] = []
     for (const [name, file] of [...state.tree].sort(([a], [b]) => (a < b ? -1 : 1))) {
@@ -134,7 +135,7 @@ const writeFile = define({
 const shell = define({
   description: 'Run a command with sh, at the top of the workspace. Nothing that it starts outlives it.',
   input: z.object({ command: z.string() }),
-  async run({ command }, workspace, signal) {
+  async run({ command }, workspace, { signal }) {
     const { exitCode, output, changes, undone } = await workspace.run(['sh', '-c', command], signal)
     const lines = [
       exitCode === undefined ? 'It ran out of time, and was ended.' : `Exit code ${exitCode}.`,

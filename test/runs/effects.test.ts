@@ -1,4 +1,6 @@
+import { check } from 'pawl-agent'
 import { describe, expect, test, vi } from 'vitest'
+import { z } from 'zod'
 import { call, eventsOf, openRuntime } from '../support/runtime.ts'
 import { newStore } from '../support/store.ts'
 import { appOf, clock, DAY, hang, operationsOf, resultsSeen, stopInside } from './support.ts'
@@ -156,10 +158,18 @@ test('the intent is stored before the tool begins, with the deadline from its ti
   expect(resultsSeen(app)).toEqual([{ type: 'json', value: ['effect.started', true, 51_000] }])
 })
 
-test('a write that returns as it is stopped keeps its receipt', async () => {
-  const run = vi.fn((input, context) => hang(input, context).catch(() => 'paid'))
-  const [runtime, app] = [await openRuntime(), paying({ run })]
-  const { id } = await stopInside(run, runtime, app)
+test.each([
+  ['a write', (run) => ({ run })],
+  ['an AI SDK tool', (execute) => ({ inputSchema: z.object({}), execute })],
+])('%s that takes no signal, and returns as it is stopped, keeps its receipt', async (_, toolOf) => {
+  const stopping = new AbortController()
+  const run = vi.fn(async () => {
+    stopping.abort()
+    return 'paid'
+  })
+  const [runtime, app] = [await openRuntime(), paying(toolOf(run))]
+  const { id, status } = await runtime.run(app, 'Go', { signal: stopping.signal })
+  expect(status).toBe('stopped')
   expect((await runtime.resume(id)).status).toBe('completed')
   expect(resultsSeen(app)).toEqual(PAID)
   expect(run).toHaveBeenCalledOnce()
@@ -175,5 +185,53 @@ test('an adoption that throws stops the run, and is not tried again unasked', as
   expect(pending).toMatchObject([{ kind: 'outcome_unknown', name: 'adopt', input: 'Notes.' }])
   await runtime.settle(id, pending[0].id, { done: true })
   expect(await runtime.resume(id)).toMatchObject({ status: 'completed', output: 'Notes.' })
+  expect(run).toHaveBeenCalledOnce()
+})
+
+describe('code that catches its abort, and returns', () => {
+  const catching = (value) => (input, context) => hang(input, context).catch(() => value)
+
+  test('gives no receipt for a write that timed out', async () => {
+    const app = paying({ run: catching({ error: 'Try again.' }), timeout: 1000 })
+    expect(await (await openRuntime()).run(app, 'Go')).toMatchObject(UNKNOWN)
+  })
+
+  test('gives no receipt for a write that was stopped', async () => {
+    const [runtime, run] = [await openRuntime(), vi.fn(catching({ error: 'Try again.' }))]
+    const { id } = await stopInside(run, runtime, paying({ run }))
+    expect(await runtime.resume(id)).toMatchObject(UNKNOWN)
+  })
+
+  test('is no proof from a lookup that nothing landed', async () => {
+    const lookup = (context) => catching(undefined)(null, context)
+    const { id, run, runtime } = await interrupted({ lookup, timeout: 1000 })
+    expect(await runtime.resume(id)).toMatchObject(UNKNOWN)
+    expect(run).toHaveBeenCalledOnce()
+  })
+
+  test('is no pass from a check', async () => {
+    const checks = [check.fn('clean', (subject) => catching(true)(null, subject), { timeout: 10 })]
+    const app = appOf(['Notes.'], {}, { checks, limits: { repairs: 0 } })
+    const { status, error } = await (await openRuntime()).run(app, 'Go')
+    expect([status, error.message]).toEqual(['failed', expect.stringContaining('timed out')])
+  })
+})
+
+test.each([
+  ['call', (pay) => paying(pay)],
+  ['adoption', (adopt) => appOf(['Notes.'], {}, { adopt })],
+])('a denied %s is not said to be undone while an earlier attempt may have landed', async (_, appWith) => {
+  const [runtime, run] = [await openRuntime(), vi.fn(hang)]
+  const app = appWith({ run, effect: 'idempotent' })
+  const { id } = await stopInside(run, runtime, app)
+  await runtime.migrate(id, {
+    app: { ...appWith({ run, effect: 'idempotent', approval: true }), model: app.model },
+  })
+  await runtime.deny(id, (await runtime.resume(id)).pending[0].id)
+
+  const { pending } = await runtime.resume(id)
+  expect(pending).toMatchObject([{ kind: 'outcome_unknown' }])
+  await runtime.settle(id, pending[0].id, { done: true, result: 'paid' })
+  expect((await runtime.resume(id)).status).toBe('completed')
   expect(run).toHaveBeenCalledOnce()
 })

@@ -78,7 +78,7 @@ describe('when time runs out in the middle of an effect', () => {
   })
 
   test('an adoption that lands all the same completes the run', async () => {
-    const adopt = { run: (input, context) => hang(input, context).catch(() => 'published') }
+    const adopt = { run: () => new Promise((done) => setTimeout(done, 60_000, 'published')) }
     expect(await runOutOfTime(appOf(['Notes.'], {}, { adopt }))).toMatchObject({
       status: 'completed',
       output: 'Notes.',
