@@ -8,15 +8,15 @@ export function voidWhatChanged(state: RunState, { declaration: after }: RunConf
   const before = state.snapshot.declaration
 
   for (const operation of state.operations.values()) {
+    const adopts = traceIn(state, operation.trace).adoption === operation
     const declared = (app: AgentApplication) =>
-      hashOf(traceIn(state, operation.trace).adoption === operation ? app.adopt : app.tools[operation.name])
+      hashOf(adopts ? [app.adopt, app.workspace] : app.tools[operation.name])
     if (declared(before) !== declared(after)) voidApproval(operation)
   }
 
   // It was learned of one model, and the run may now have another.
   for (const trace of state.traces.values()) trace.window = undefined
 
-  if (state.life.status === 'completed') return
   for (const trace of state.traces.values()) {
     if (!trace.report || trace.review || planFor(before, trace).hash === planFor(after, trace).hash) continue
     // Once the result may be out in the world, no new rule can call it back.

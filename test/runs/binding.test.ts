@@ -1,8 +1,9 @@
 import { ApplicationRegistry } from 'pawl-agent'
 import { expect, test, vi } from 'vitest'
 import { z } from 'zod'
-import { call, eventsOf, openRuntime } from '../support/runtime.ts'
+import { call, eventsOf, openRuntime, scratch } from '../support/runtime.ts'
 import { newStore } from '../support/store.ts'
+import { appOn, filesIn, write } from '../workspace/support.ts'
 import { appOf, resultsSeen } from './support.ts'
 
 const shop = (pay = {}, rest = {}) =>
@@ -152,4 +153,26 @@ test('a resumed run sees the context that it saw before', async () => {
   await runtime.approve(id, item)
   await runtime.resume(id)
   expect(JSON.stringify(app.model.requests).match(/Today is \w+/g)).toEqual(['Today is Monday'])
+})
+
+test('a verdict that a rewind brings back is void under the checks of a later migration', async () => {
+  const [runtime, app] = [await openRuntime(), appOf(['TODO', 'Notes.'])]
+  const { id } = await runtime.run(app, 'Go')
+  await runtime.migrate(id, { app: { ...app, checks: [{ id: 'finished', notMatch: 'TODO' }] } })
+  const [{ seq }] = await eventsOf(runtime, id, 'report.validated')
+  await runtime.rewind(id, { to: seq })
+  expect(await runtime.resume(id)).toMatchObject({ status: 'completed', output: 'Notes.' })
+})
+
+test('an approval to change one folder does not carry over to another', async () => {
+  const [runtime, first, second] = [await openRuntime(), scratch(), scratch()]
+  const app = appOn(first, [write('new.txt', 'Text.'), 'Done.'], {
+    tools: ['write_file'],
+    workspace: { approval: true },
+  })
+  const { id, pending } = await runtime.run(app, 'Go')
+  await runtime.approve(id, pending[0].id)
+  await runtime.migrate(id, { app: { ...app, workspace: { ...app.workspace, path: second } } })
+  expect((await runtime.resume(id)).pending).toMatchObject([{ kind: 'approval', name: 'adopt' }])
+  expect(filesIn(second)).toEqual({})
 })
