@@ -34,6 +34,7 @@ export function compact(
 ): void {
   const recent: Message[] = trace.messages.slice(trace.messages.length - kept)
   trace.messages = []
+  trace.opening = trace.contract
   trace.summary = summary
   trace.counted = undefined
   tellContract(state, trace)

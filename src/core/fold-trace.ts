@@ -24,6 +24,7 @@ export function startTrace(
     contract,
     contractHash: hashOf(contract),
     messages: [],
+    opening: contract,
     overflows: 0,
     calls: [],
     callCount: 0,

@@ -88,6 +88,8 @@ export interface Trace {
   contract: TaskContract
   contractHash: string
   messages: Message[]
+  /** The contract that `messages` begins with. After a follow-up turn, it is an earlier one. */
+  opening: TaskContract
   /** What the context provider said of the current contract, once it has been asked. */
   briefing?: string
   /** What stands for the history that compaction has removed. */

@@ -79,3 +79,20 @@ describe('a follow-up turn', () => {
     expect(await runtime.send(id, 'Just answer')).toMatchObject({ status: 'completed', output: 'Two.' })
   })
 })
+
+test('a summary is written with the task of an earlier turn in view', async () => {
+  const summaries = []
+  let steps = 0
+  const script = ({ system, prompt }) => {
+    if (system.includes('summary')) return `Summary ${summaries.push(JSON.stringify(prompt))}.`
+    return steps++ % 20 === 0 ? 'Done.' : call('read')
+  }
+  const read = { effect: 'read', run: () => 'word '.repeat(200) }
+  const runtime = await openRuntime()
+  const { id } = await runtime.run(appOf(script, { read }, { context: { window: 4000 } }), {
+    objective: 'Write the notes.',
+    constraints: ['Never name a customer.'],
+  })
+  expect((await runtime.send(id, 'Now add more.')).status).toBe('completed')
+  expect(summaries[0]).toContain('Never name a customer.')
+})
