@@ -15,6 +15,7 @@ const FROM_OUTSIDE = new Set<RunRecord['type']>([
   'run.migrated',
   'run.rewound',
   'run.copied',
+  'harness.patched',
 ])
 
 export function nothingSpent(): Spent {

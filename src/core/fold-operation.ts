@@ -108,5 +108,7 @@ export function inheritOperations(state: RunState): void {
   for (const operation of state.operations.values()) {
     operation.inherited = true
     operation.approved = undefined
+    // A rollout performs nothing, so it has nobody to wait for and nothing to doubt.
+    if (state.snapshot.rollout) operation.pending = operation.intent = undefined
   }
 }

@@ -34,8 +34,11 @@ export function apply(state: RunState, entry: Entry, undone = false): void {
     state.harness = { frozen: entry.snapshot.harness.edits, patched: [] }
     state.snapshotHash = entry.snapshotHash
     state.limits = { ...entry.snapshot.limits, ...state.raised }
-  } else if (entry.type === 'run.copied') inheritOperations(state)
-  else if (!undone) applyToWork(state, entry)
+  } else if (entry.type === 'run.copied') {
+    inheritOperations(state)
+    // An admitted edit is not certified, so it ends with its run. An import is that same run.
+    if (entry.how === 'fork') state.harness = { ...state.harness, patched: [] }
+  } else if (!undone) applyToWork(state, entry)
 
   state.life = advance(state.life, entry)
 }

@@ -7,8 +7,10 @@ import type { Arm, ArmResult } from '../improve/cycle/host.ts'
 import { callKey } from '../runner/rehearsal.ts'
 import type { Session } from '../runner/session.ts'
 import { execute } from '../runtime/execute.ts'
+import { probeLog } from '../runtime/history.ts'
 import { findRun, type Host } from '../runtime/host.ts'
 import { Journal } from '../store/journal.ts'
+import { amend } from './logs.ts'
 
 /** What a call tried, and whether that worked. A shell command is judged by its program and its exit code. */
 export function verdictOn({ name, outcome }: RecordOf<'tool.finished'>): { operation: string; ok: boolean } {
@@ -22,6 +24,7 @@ export function verdictOn({ name, outcome }: RecordOf<'tool.finished'>): { opera
 export async function runArm(host: Host, parent: Session, arm: Arm): Promise<ArmResult> {
   const id = `probe-${hashOf(arm.id).slice(-24)}`
   const { seed, opening } = seedFor(host, parent, arm, await host.store.read(parent.journal.run.key))
+  await amend(host.store, probeLog(parent.journal.run), () => id)
   const journal = (await Journal.create(
     host.store,
     { id, entries: [...seed, ...opening], notes: {} },
@@ -57,22 +60,27 @@ function seedFor(host: Host, { state, runId }: Session, arm: Arm, entries: Entry
     const snapshot = { ...entry.snapshot, rollout }
     return { ...entry, snapshot, snapshotHash: hashOf(snapshot) }
   })
-  const { spent, harness } = fold(seed)
+  const { spent } = fold(seed)
   const limits = { steps: spent.steps + arm.maxSteps, tokens: spent.tokens + arm.maxTokens }
   const records: RunRecord[] = [
     { type: 'run.copied', how: 'fork', from: runId },
-    { type: 'harness.patched', edits: [...state.harness.patched.slice(harness.patched.length), arm.edit] },
+    { type: 'harness.patched', edits: [...state.harness.patched, arm.edit] },
     { type: 'run.limited', limits },
     { type: 'run.claimed', owner: host.store.presence.self() },
   ]
   return { seed, opening: stamp(records, cut, host.now()) }
 }
 
-/** How many entries to keep: those before the reply that first failed, or else up to the turn's task. */
+/** How many entries to keep: those before the reply that first failed, or else up to the turn's task and folder. */
 function cutFor(entries: Entry[], position: number | undefined): number {
   if (position === undefined) {
     const undone = undoneEntries(entries)
-    return entries.findLastIndex((entry) => entry.type === 'turn.started' && !undone.has(entry.seq)) + 1
+    return (
+      entries.findLastIndex(
+        (entry) =>
+          (entry.type === 'turn.started' || entry.type === 'workspace.opened') && !undone.has(entry.seq),
+      ) + 1
+    )
   }
   const failure = entries[position - 1]
   if (failure?.type !== 'tool.finished') return position - 1

@@ -1,13 +1,15 @@
 import { verifySnapshot } from '../application/snapshot.ts'
+import { markAsCopy } from '../core/copy.ts'
 import { errorOf, PawlError } from '../core/errors.ts'
 import { fold } from '../core/fold.ts'
 import { guardWritable } from '../core/guard.ts'
-import { type Entry, stamp } from '../core/records.ts'
+import type { Entry } from '../core/records.ts'
 import { cutAt } from '../core/rewind.ts'
 import type { RunState } from '../core/state.ts'
 import { checkUrl } from '../models/providers.ts'
 import { bodiesOf } from '../store/bodies.ts'
 import { Journal } from '../store/journal.ts'
+import type { StoredRun } from '../store/store.ts'
 import { appMissing } from './blocked.ts'
 import { busy } from './claims.ts'
 import { snapshotFor } from './freeze.ts'
@@ -54,7 +56,7 @@ export async function fork(host: Host, from: string, at: number, id = newRunId(h
   const entries: Entry[] = [
     // A nonce of its own gives the fork's events keys of their own, whatever id it takes.
     ...kept.map((entry) => (entry.type === 'run.created' ? { ...entry, nonce: newNonce(host) } : entry)),
-    ...stamp([{ type: 'run.copied', how: 'fork', from }], kept.length, host.now()),
+    ...markAsCopy(state, { how: 'fork', from }, host.now()),
   ]
   const blobs = await bodiesOf(host.store, kept)
   const journal = await Journal.create(
@@ -105,9 +107,16 @@ export async function migrate(host: Host, id: string, options: RestoreOptions): 
   return currentResult(host, journal)
 }
 
+/** The ids of a run's probes. Each holds a copy of its conversation, and a crash may leave one behind. */
+export const probeLog = ({ key }: StoredRun) => `probes/${key}`
+
 /** It reads no journal, so a damaged run can be deleted too. */
 export async function remove(host: Host, id: string): Promise<void> {
   const run = await findRun(host, id)
   await host.claims.refuseIfOwnedElsewhere(id, run.owner)
   if (!(await host.store.delete(run))) throw busy(id)
+  for (const name of await host.store.readLog<string>(probeLog(run))) {
+    const probe = await host.store.find(name)
+    if (probe) await host.store.delete(probe)
+  }
 }

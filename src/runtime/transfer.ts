@@ -1,11 +1,11 @@
 import { verifySnapshot } from '../application/snapshot.ts'
+import { markAsCopy } from '../core/copy.ts'
 import { messageOf, PawlError } from '../core/errors.ts'
 import { fold } from '../core/fold.ts'
 import { guard } from '../core/guard.ts'
 import { hashOf } from '../core/hash.ts'
 import { nextStep } from '../core/next-step.ts'
 import { PROTOCOL_REVISION, ROOT } from '../core/protocol.ts'
-import { type Entry, stamp } from '../core/records.ts'
 import { type RunState, traceIn } from '../core/state.ts'
 import { eventOf } from '../events/run-event.ts'
 import { bodiesOf, bodyHashes } from '../store/bodies.ts'
@@ -44,9 +44,7 @@ export async function importRun(host: Host, folder: string, as?: string): Promis
   // A run with nothing under way has nothing to inherit, and is stored exactly as it was.
   const underWay =
     state.protocol === PROTOCOL_REVISION && (state.operations.size > 0 || state.life.status !== 'completed')
-  const copied: Entry[] = underWay
-    ? stamp([{ type: 'run.copied', how: 'import', from: archive.id }], state.seq, host.now())
-    : []
+  const copied = underWay ? markAsCopy(state, { how: 'import', from: archive.id }, host.now()) : []
   const entries = [...archive.entries, ...copied]
   const journal = await Journal.create(
     host.store,

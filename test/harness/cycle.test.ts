@@ -1,8 +1,13 @@
-import { check, defineApplication, tool } from 'pawl-agent'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { ApplicationRuntime, check, defineApplication, tool } from 'pawl-agent'
 import { scriptedModel } from 'pawl-agent/testing'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { z } from 'zod'
+import { clock, DAY } from '../runs/support.ts'
 import { call, eventsOf, openRuntime } from '../support/runtime.ts'
+import { newStore } from '../support/store.ts'
+import { folderOf } from '../workspace/support.ts'
 import { isProposal, persona } from './world.ts'
 
 const FIX = 'You are an agent who writes every path from the root, with a leading slash.'
@@ -19,7 +24,7 @@ function agent({ system, prompt }) {
   return call('open', { path: system.includes('misspells') ? 'ntoes' : 'notes' })
 }
 
-async function cycleWith(proposal, { improve = {}, open = {}, runtime = undefined } = {}) {
+async function cycleWith(proposal, { improve = {}, open = {}, runtime = undefined, start = undefined } = {}) {
   const cycle = deferred()
   const opened = []
   const model = scriptedModel((request) => {
@@ -60,7 +65,7 @@ async function cycleWith(proposal, { improve = {}, open = {}, runtime = undefine
     opened,
     records,
     runtime: using,
-    result: await using.run(app, 'What do they say?', { onEvent }),
+    result: await (start?.(app, onEvent) ?? using.run(app, 'What do they say?', { onEvent })),
   }
 }
 
@@ -140,4 +145,84 @@ test('a cycle holds up neither its run nor, beyond its grace, the shutdown', asy
   expect(result.status).toBe('completed')
   await runtime.close()
   expect(records).toEqual([])
+})
+
+test('a fork does not get the edits that were admitted for its parent', async () => {
+  const { runtime, model, result } = await cycleWith([IDLE, FIX])
+  const [{ seq }] = await eventsOf(runtime, result.id, 'harness.patched')
+  const { id } = await runtime.fork(result.id, { at: seq })
+  await runtime.resume(id, { limits: { steps: 5 } })
+  expect(model.requests.at(-1).system).toBe('Read the notes.')
+})
+
+test('a probe is not charged for the time that its run has waited', async () => {
+  const time = clock()
+  const runtime = await openRuntime({ now: time.now })
+  async function start(app, onEvent) {
+    const { id } = await runtime.run(app, 'What do they say?', { detach: true })
+    time.skip(DAY)
+    return runtime.resume(id, { onEvent })
+  }
+  const { result } = await cycleWith([IDLE, FIX], { runtime, start, improve: { replayScope: 'full-task' } })
+  expect(result.output).toBe('It says: hello')
+})
+
+test('a probe does not wait for an approval that another trace of its run waits for', async () => {
+  const runtime = await openRuntime()
+  const pay = vi.fn()
+  function start(app, onEvent) {
+    const asked = deferred()
+    const tasks = ['main', 'payer'].map((role) => ({ role, objective: 'Work.' }))
+    const reviews = ['t1', 't2'].map((task) => ({ name: 'review_task', input: { task, decision: 'accept' } }))
+    const lead = scriptedModel((request) =>
+      isProposal(request)
+        ? JSON.stringify({ edits: [IDLE, FIX].map(persona) })
+        : [call('delegate_task', { tasks }), { calls: reviews }, 'Done.'][request.step],
+    )
+    const reader = scriptedModel((request) => asked.promise.then(() => agent(request)))
+    const payer = scriptedModel(({ step }) => (step ? 'Paid.' : call('pay')))
+    const roles = {
+      lead: { instructions: 'Lead.', delegates: ['main', 'payer'], model: lead },
+      main: { ...app.roles.main, model: reader },
+      payer: { instructions: 'Pay.', tools: ['pay'], model: payer },
+    }
+    const tools = { ...app.tools, pay: { approval: true, run: pay, simulate: () => 'paid' } }
+    return runtime.run({ ...app, roles, tools }, 'Go', {
+      onEvent: (event) => (event.type === 'pending.opened' ? asked.resolve() : onEvent(event)),
+    })
+  }
+  const { records, result } = await cycleWith([], { runtime, start })
+  expect(records[0].payload.trials).toMatchObject([{ valid: true }, { valid: true }])
+  expect(result.pending).toMatchObject([{ kind: 'approval' }])
+  expect(pay).not.toHaveBeenCalled()
+})
+
+test('a probe that was left behind is deleted with its run', async () => {
+  const store = await newStore()
+  const first = await openRuntime({ store })
+  // As if the process had died in each arm.
+  vi.spyOn(ApplicationRuntime.hostOf(first).store, 'delete').mockResolvedValue(false)
+  const { result } = await cycleWith([IDLE, FIX], { runtime: first })
+  await first.close()
+
+  const runtime = await openRuntime({ store })
+  expect(await runtime.list({ rollout: true })).toHaveLength(6)
+  await runtime.delete(result.id)
+  expect(await runtime.list({ rollout: true })).toEqual([])
+})
+
+test('a probe of the whole task gets the folder as its run found it', async () => {
+  const [runtime, path] = [await openRuntime(), folderOf({ 'first.txt': '' })]
+  const model = scriptedModel((request) => {
+    if (isProposal(request)) return JSON.stringify({ edits: [IDLE, FIX].map(persona) })
+    if (request.step) return agent({ ...request, prompt: request.prompt.slice(4) })
+    writeFileSync(join(path, 'later.txt'), '')
+    return call('search_files')
+  })
+  const roles = { main: { instructions: 'Read the notes.', tools: ['open', 'search_files'] } }
+  const start = (app, onEvent) =>
+    runtime.run({ ...app, model, roles, workspace: { path } }, 'Go', { onEvent })
+  const { result } = await cycleWith([], { runtime, start, improve: { replayScope: 'full-task' } })
+  expect(result.output).toBe('It says: hello')
+  expect(JSON.stringify(model.requests)).not.toContain('later.txt')
 })

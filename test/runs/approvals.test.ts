@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest'
 import { z } from 'zod'
-import { eventsOf, openRuntime } from '../support/runtime.ts'
+import { call, eventsOf, openRuntime, scratch } from '../support/runtime.ts'
 import { newStore } from '../support/store.ts'
 import { appOf, calls, clock, resultsSeen } from './support.ts'
 
@@ -136,4 +136,17 @@ test('a decision that arrives while the run is working is taken up without a res
   const app = appOf([calls('check', 'pay'), 'Done.'], tools)
   expect((await runtime.run(app, 'Go')).status).toBe('completed')
   expect(resultsSeen(app)).toMatchObject([{ value: 'running' }, { value: 'paid' }])
+})
+
+test('a copy of a run whose wait is over is stopped, so that no server goes on with it unasked', async () => {
+  const [runtime, folder] = [await openRuntime(), scratch()]
+  const { id, pending } = await runtime.run(
+    appOf([call('pay'), 'Done.'], { pay: { approval: true, run() {} } }),
+    'Go',
+  )
+  await runtime.deny(id, pending[0].id)
+  await runtime.export(id, folder)
+  const at = (await eventsOf(runtime, id)).length
+  expect((await runtime.fork(id, { at })).status).toBe('stopped')
+  expect((await runtime.import(folder, { id: 'copy' })).status).toBe('stopped')
 })
