@@ -9,6 +9,7 @@ import { ROOT } from '../core/protocol.ts'
 import { type RunState, traceIn, type Usage } from '../core/state.ts'
 import type { Rollout, RolloutJob } from '../improve/rollout.ts'
 import type { Task } from '../improve/task.ts'
+import { remove } from '../runtime/history.ts'
 import { findRun, openJournal } from '../runtime/host.ts'
 import { redactorFor } from '../runtime/redaction.ts'
 import { type RunResult, resultOf } from '../runtime/result.ts'
@@ -30,6 +31,8 @@ export async function rollout(subject: Subject, job: RolloutJob): Promise<Scored
   const known = await recall<Scored>(store, `score/${id}`)
   if (known) return { ...known, reused: true }
 
+  // A cancel is final, and would keep this row from ever being scored.
+  if ((await store.find(id))?.status === 'cancelled') await remove(subject.host, id)
   const result = await finish(subject, id, job)
   const about = { run: id, usage: result.usage }
   const { code, message = `The rollout is ${result.status}.` } = result.error ?? {}

@@ -91,14 +91,17 @@ function checkGradable({ app, declaration }: Binding, tasks: readonly Task[]): v
 
 /** The config hash leaves code out, yet a score from before a change to the grader or a tool is no score now. */
 async function codeHash({ app, file }: Binding): Promise<string> {
-  const checks = [...(app.checks ?? []), ...Object.values(app.roles).flatMap((role) => role.checks ?? [])]
-  const parts = [{ grade: app.grade }, ...Object.values(app.tools ?? {}), ...checks].flatMap(Object.values)
-  const scripts = parts
-    .filter(Array.isArray)
-    .flatMap((command) => command.filter((word) => SCRIPT.test(word)))
+  const roles = Object.values(app.roles)
+  const checks = [...(app.checks ?? []), ...roles.flatMap((role) => role.checks ?? [])]
+  const questions = roles.map(({ askHuman }) => askHuman ?? {})
+  const parts = [{ grade: app.grade }, ...Object.values(app.tools ?? {}), ...questions, ...checks].flatMap(
+    Object.values,
+  )
+  const words = parts.filter(Array.isArray).flat()
+  const scripts = words.filter((word) => SCRIPT.test(word))
   const read = (path: string) => readFile(resolve(dirname(file ?? '.'), path), 'utf8').catch(() => '')
   const files = await Promise.all([...scripts, ...(file ? [file] : [])].map(read))
-  return hashOf([...parts.filter((part) => typeof part === 'function').map(String), ...files])
+  return hashOf([...parts.filter((part) => typeof part === 'function').map(String), ...words, ...files])
 }
 
 const SCRIPT = /\.([cm]?[jt]s|py|rb|sh)$/

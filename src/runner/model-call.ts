@@ -30,7 +30,8 @@ export function callModel(session: Session, call: ModelCall): Promise<Reply | un
   return gate(spend, session, call)
 }
 
-async function spend(session: Session, { trace, model: key, request: whole, watch, record }: ModelCall) {
+async function spend(session: Session, call: ModelCall) {
+  const { trace, model: key, request: whole, record } = call
   const spent = spentLimit(session.state, session.steps)
   if (spent) session.wind({ type: 'run.failed', error: limitFailure(session.state, spent) })
   if (session.halt) return undefined
@@ -42,7 +43,7 @@ async function spend(session: Session, { trace, model: key, request: whole, watc
   try {
     session.onFaultPoint?.('model:before')
     const reply = await session.observe({ kind: 'chat', trace, model: key, request }, () =>
-      model.ask(request, session.signal, watch),
+      model.ask(request, session.signal, watchOf(session, call)),
     )
     session.onFaultPoint?.('model:after')
     const cost = costOf(reply.tokens, session.binding.app.prices?.[model.name])
@@ -51,6 +52,16 @@ async function spend(session: Session, { trace, model: key, request: whole, watc
   } catch (error) {
     session.steps -= 1
     throw error
+  } finally {
+    session.retried.delete(call)
+  }
+}
+
+function watchOf({ state, retried }: Session, call: ModelCall): Watch | undefined {
+  if (!state.snapshot.rollout) return call.watch
+  return (progress) => {
+    if (progress.type === 'model.retrying') retried.add(call)
+    call.watch?.(progress)
   }
 }
 

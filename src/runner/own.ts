@@ -12,6 +12,14 @@ import type { Session } from './session.ts'
 import { furnish } from './workspace.ts'
 
 const STOPPED: Halt = { type: 'run.stopped' }
+/** A rollout that failed would be scored, and the time that an outage took is no fault of the agent's. */
+const OUTAGE: Halt = {
+  type: 'run.stopped',
+  error: {
+    code: 'model_unavailable',
+    message: 'Time ran out while a request to the model was being retried.',
+  },
+}
 const LONGEST_TIMER = 2 ** 31 - 1
 
 const despiteHalt: Session['use'] = (service, work) =>
@@ -26,7 +34,10 @@ export async function own(session: Session): Promise<void> {
     if (length === undefined || length > state.seq) journal.refresh().catch(session.stopOn)
   })
   const timer = setTimeout(
-    () => session.abort({ type: 'run.failed', error: limitFailure(state, 'time') }),
+    () =>
+      session.abort(
+        session.retried.size ? OUTAGE : { type: 'run.failed', error: limitFailure(state, 'time') },
+      ),
     Math.min(state.limits.time - state.spent.time, LONGEST_TIMER),
   )
   try {

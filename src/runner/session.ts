@@ -59,6 +59,8 @@ export function openSession(parts: SessionParts) {
     workspace: undefined as Workspace | undefined,
     /** The steps that are spent, and the model calls under way. */
     steps: journal.state.spent.steps,
+    /** In a rollout, the model calls under way that have had to be sent again. */
+    retried: new Set<object>(),
 
     async write(decide: (state: RunState) => RunRecord[]): Promise<boolean> {
       onFaultPoint?.('commit:before')

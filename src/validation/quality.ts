@@ -27,7 +27,8 @@ export async function askProvider(
       timeout,
     )
   } catch (error) {
-    if (session.signal.aborted) throw error
+    // To a rollout this is an outage, which must not be scored as the agent's failure.
+    if (session.signal.aborted || session.state.snapshot.rollout) throw error
     return new Map(rules.map((rule) => [rule, { verdict: 'error', reason: messageOf(error) }]))
   }
 

@@ -1,8 +1,11 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { check, readTasks, tool } from 'pawl-agent'
 import { scriptedModel } from 'pawl-agent/testing'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
+import { appWith } from '../mcp/support.ts'
+import { appOf, hang, until } from '../runs/support.ts'
 import { call, openRuntime, scratch } from '../support/runtime.ts'
 import { adder, addingApp, firstText, overHttp, sums } from './world.ts'
 
@@ -132,4 +135,72 @@ test('a task file inside a workspace is hidden from rollouts', async () => {
   )
   expect(JSON.stringify(model.requests)).toContain('Guess well.')
   expect(JSON.stringify(model.requests)).not.toContain('swordfish')
+})
+
+test('a quality provider that is down gives errors, and the same eval later scores them', async () => {
+  let up = false
+  const quality = {
+    check: (rules) =>
+      up ? rules.map((rule) => ({ ...rule, verdict: 'pass' })) : Promise.reject(new Error('Down')),
+  }
+  const app = addingApp({ model: echo(), checks: [check.provided('fine')], services: { quality } })
+  const [runtime, tasks] = [await openRuntime(), [{ input: 'One' }]]
+  expect(await runtime.eval(app, tasks)).toMatchObject({ passed: 0, errors: 1 })
+  up = true
+  expect(await runtime.eval(app, tasks)).toMatchObject({ passed: 1, errors: 0 })
+})
+
+test('an MCP server that dies gives an error, and no score', async () => {
+  const server = fileURLToPath(new URL('../mcp/fixtures/server.mjs', import.meta.url))
+  const app = appWith({ command: [process.execPath, server], effect: 'read' }, [call('s_dies')])
+  const evaluation = await (await openRuntime()).eval(app, [{ input: 'One', expected: 'Its answer.' }])
+  expect(evaluation).toMatchObject({ errors: 1, failures: [{ cause: 'reply_lost', error: true }] })
+})
+
+test.each([
+  [
+    'a question',
+    'ask_human',
+    (simulate) => ({ role: { askHuman: simulate ? { simulate: () => 'Yes.' } : true } }),
+  ],
+  [
+    'a tool, as a command',
+    'pay',
+    (simulate) => ({
+      role: { tools: ['pay'] },
+      tools: { pay: { run() {}, ...(simulate && { simulate: [process.execPath, '-p', '1'] }) } },
+    }),
+  ],
+])('a simulation given to %s is used by the next eval', async (_, name, parts) => {
+  const model = scriptedModel(({ step }) => (step ? 'Done.' : call(name, { question: 'May I?' })))
+  const appFor = ({ role, ...rest }) =>
+    addingApp({ model, roles: { main: { instructions: 'Ask.', ...role } }, ...rest })
+  const [runtime, tasks] = [await openRuntime(), [{ input: 'One', expected: 'Done.' }]]
+  expect((await runtime.eval(appFor(parts(false)), tasks)).inconclusive).toContain(name)
+  expect(await runtime.eval(appFor(parts(true)), tasks)).toMatchObject({ passed: 1, errors: 0 })
+})
+
+test('time that runs out while a model is being retried is an outage', async () => {
+  let down = true
+  const script = (request) => (down ? { status: 503 } : firstText(request))
+  const { runtime } = await overHttp(script, { retry: { baseDelay: 60_000 } })
+  const [app, tasks] = [addingApp({ limits: { time: 5000 } }), [{ input: 'One', expected: 'One' }]]
+  expect(await runtime.eval(app, tasks)).toMatchObject({
+    errors: 1,
+    failures: [{ cause: 'model_unavailable' }],
+  })
+  down = false
+  expect(await runtime.eval(app, tasks)).toMatchObject({ passed: 1, errors: 0 })
+})
+
+test('a rollout that was cancelled is drawn again by the next eval', async () => {
+  const runtime = await openRuntime()
+  const look = vi.fn(() => 'seen').mockImplementationOnce(hang)
+  const app = appOf([call('look'), 'Done.'], { look: { effect: 'read', run: look } })
+  const tasks = [{ input: 'One', expected: 'Done.' }]
+  const first = runtime.eval(app, tasks)
+  await until(() => look.mock.calls.length)
+  await runtime.cancel(look.mock.calls[0][1].runId)
+  expect(await first).toMatchObject({ errors: 1 })
+  expect(await runtime.eval(app, tasks)).toMatchObject({ passed: 1, errors: 0 })
 })
