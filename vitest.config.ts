@@ -16,6 +16,8 @@ export default defineConfig(({ mode }) => ({
   },
   test: {
     include: [`test/**/*.${mode}.ts`, `packages/*/test/**/*.${mode}.ts`],
+    // The default leaves a core free, which on two cores means one file at a time.
+    maxWorkers: mode === 'test' ? '100%' : undefined,
     testTimeout: 60_000,
     hookTimeout: 60_000,
   },
