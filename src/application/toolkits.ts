@@ -32,7 +32,7 @@ export async function withToolkits(
   { env, connections }: Surroundings,
 ): Promise<{ app: CheckedApplication; secrets: string[] }> {
   const variables = { ...env, ...app.services?.credentials }
-  const connecting = Object.entries(app.mcp ?? {}).map(async ([name, server]): Promise<Toolkit> => {
+  const connecting = serversInUse(app).map(async ([name, server]): Promise<Toolkit> => {
     const { connectServer } = await import('../mcp/servers.ts')
     const path = ['mcp', name]
     const found = await connectServer(name, server, { cwd, variables, connections }).catch((error) => {
@@ -61,6 +61,12 @@ export async function withToolkits(
     toolSets[name] = { tools: names, optional }
   }
   return { app: { ...app, tools, toolSets }, secrets: toolkits.flatMap(({ secrets = [] }) => secrets) }
+}
+
+/** A server is named as a whole, or by one of its tools. One that nothing names is not started. */
+function serversInUse({ mcp = {}, roles, toolSets = {} }: CheckedApplication) {
+  const named = [...Object.values(roles), ...Object.values(toolSets)].flatMap(({ tools = [] }) => tools)
+  return Object.entries(mcp).filter(([server]) => named.some((name) => `${name}_`.startsWith(`${server}_`)))
 }
 
 export function declareWorkspace(app: CheckedApplication): WorkspaceDeclaration | undefined {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import type { Binding } from '../application/bind.ts'
 import type { Application } from '../application/definition.ts'
 import { differences, verifySnapshot } from '../application/snapshot.ts'
@@ -26,8 +27,10 @@ export async function findBinding(host: Host, { state, run }: Journal, app?: App
   const ref = state.snapshot.application
   if (app) return host.registry.register(app)
   const known = host.registry.resolve(ref) ?? host.registry.latest(ref.id)
-  if (known || !host.loadAppFiles || !run.notes.appFile) return known
-  return host.registry.register(await host.loadAppFiles(run.notes.appFile))
+  const { appFile = '' } = run.notes
+  // A file that has moved is a missing app. One that is there and will not load is a mistake to show.
+  if (known || !host.loadAppFiles || !existsSync(appFile)) return known
+  return host.registry.register(await host.loadAppFiles(appFile))
 }
 
 /** The restore order: the snapshot's hash, the exact app, its hashes, its services, its models. It writes nothing. */

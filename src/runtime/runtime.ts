@@ -159,6 +159,7 @@ export class ApplicationRuntime {
     answer: string,
     { by }: DecisionOptions = {},
   ): Promise<RunResult> {
+    if (!String(answer ?? '').trim()) throw new PawlError('invalid_argument', 'The answer is empty.')
     return (await decisions()).decide(
       this.#host,
       id,
