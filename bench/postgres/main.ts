@@ -1,8 +1,9 @@
-/** Usage: npm run bench -- postgres [--rounds N]. It starts a cluster of its own, and needs PostgreSQL installed. */
+/** Usage: npm run bench -- postgres [--rounds N]. It starts a cluster of its own, and needs Linux and PostgreSQL. */
 import { execFileSync, execSync, spawnSync } from 'node:child_process'
-import { existsSync, mkdtempSync, rmSync } from 'node:fs'
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { loadavg, tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { parseArgs } from 'node:util'
 import pg from 'pg'
@@ -58,14 +59,22 @@ async function footprint(schema: string) {
   }
 }
 
+/** The CPU milliseconds of the server's sessions that have ended, which Linux counts in ticks of 10. */
+async function serverCpu(): Promise<number> {
+  await sleep(500)
+  const pid = Number.parseInt(readFileSync(join(folder, 'data/postmaster.pid'), 'utf8'), 10)
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ').slice(15, 17)
+  return 10 * (Number(user) + Number(system))
+}
+
 async function round({ program, variant }: (typeof CONTENDERS)[number]) {
   const logged = () => one("SELECT pg_current_wal_lsn() - '0/0' AS n")
   const [busy, long] = [`trial${++schemas}`, `trial${++schemas}`]
   // A trial with no runs makes the tables, so that what they cost is not charged to the steps.
   trial(program, { schema: busy, variant: variant?.split(' ')[0], runs: 0, steps: 0 })
-  const before = { ...(await footprint(busy)), log: await logged() }
+  const before = { ...(await footprint(busy)), log: await logged(), server: await serverCpu() }
   const { wall, cpu } = trial(program, { schema: busy, variant, ...CONCURRENT })
-  const after = { ...(await footprint(busy)), log: await logged() }
+  const after = { ...(await footprint(busy)), log: await logged(), server: await serverCpu() }
   const steps = CONCURRENT.runs * CONCURRENT.steps
   const perStep = (key: keyof typeof before) => (after[key] - before[key]) / steps
 
@@ -79,6 +88,7 @@ async function round({ program, variant }: (typeof CONTENDERS)[number]) {
     rows: perStep('rows'),
     bytes: perStep('bytes'),
     log: perStep('log'),
+    server: perStep('server'),
   }
 }
 
@@ -96,11 +106,21 @@ try {
     `PostgreSQL ${version}, every commit flushed. Scripted model. Load average ${loadavg()[1]?.toFixed(1)}.`,
   )
   table(
-    ['', 'Runs/s, 200 at once', 'Node CPU ms/step', 'Resume ms', 'Rows/step', 'Bytes/step', 'WAL bytes/step'],
+    [
+      '',
+      'Runs/s, 200 at once',
+      'Node CPU ms/step',
+      'Server CPU ms/step',
+      'Resume ms',
+      'Rows/step',
+      'Bytes/step',
+      'WAL bytes/step',
+    ],
     CONTENDERS.map(({ name }, index) => [
       name,
       of(index, 'rate').toFixed(0),
       of(index, 'cpu').toFixed(2),
+      of(index, 'server').toFixed(2),
       of(index, 'resume').toFixed(0),
       of(index, 'rows').toFixed(1),
       of(index, 'bytes').toFixed(0),
