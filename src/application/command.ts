@@ -1,5 +1,5 @@
 import { PawlError } from '../core/errors.ts'
-import { checkSize, clip, MAX_BYTES } from '../core/json.ts'
+import { clip, MAX_BYTES } from '../core/json.ts'
 import { KEY_VARIABLES } from '../models/secrets.ts'
 
 export interface CommandOptions {
@@ -35,7 +35,13 @@ export async function runCommand(command: readonly string[], { cwd, input, signa
   const result = await child
   signal.removeEventListener('abort', killTree)
 
-  if (result.isMaxBuffer) checkSize('tool result', Number.POSITIVE_INFINITY)
+  if (result.isMaxBuffer) {
+    const limit = MAX_BYTES['tool result'] / 2 ** 20
+    throw new PawlError(
+      'command_killed',
+      `${program} was ended, as its output is over the limit of ${limit} MB.`,
+    )
+  }
   if (result.signal) throw new PawlError('command_killed', `${program} was ended by ${result.signal}.`)
   if (result.exitCode === undefined) {
     throw new PawlError('command_failed', `${program} could not be started: ${result.originalMessage}`)

@@ -235,3 +235,10 @@ test.each([
   expect((await runtime.resume(id)).status).toBe('completed')
   expect(run).toHaveBeenCalledOnce()
 })
+
+test('a command that is ended for printing too much may have done its work', async () => {
+  const command = [process.execPath, '-e', 'process.stdout.write(Buffer.alloc(51 * 2 ** 20, 120))']
+  const result = await (await openRuntime()).run(paying({ command }), 'Go')
+  expect(result).toMatchObject(UNKNOWN)
+  expect(result.pending[0].reason).toContain('limit of 50 MB')
+})
