@@ -61,7 +61,7 @@ export function openDriver(runtime: ApplicationRuntime, { queueOnly, concurrency
     async release(decided: RunResult): Promise<RunResult> {
       if (decided.status !== 'waiting') return decided
       const result = await runtime.resume(decided.id, { detach: true, unattended: true }).catch(onError)
-      return result?.status === 'queued' ? driver.take(result) : decided
+      return result && result.status !== 'blocked' ? driver.take(result) : decided
     },
 
     /** Lets the calls in flight finish, and leaves their runs queued for the next start. */
