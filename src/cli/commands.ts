@@ -194,7 +194,7 @@ function declareHosting(program: Command, action: Action): void {
       .command(usage)
       .description(description)
       .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
-      .option('--concurrency <n>', 'runs under way at once, for each app', whole(1))
+      .option('--concurrency <n>', 'runs under way at once (on a worker, for each app)', whole(1))
 
   host('serve [app...]', 'Serve the HTTP API and the inspector')
     .option('--port <n>', '0 picks a free one (default: 7295)', whole(0))
