@@ -63,7 +63,8 @@ export async function prepare(round: Round): Promise<Prepared> {
   const used = await host.usedTasks()
   const split = splitTasks(tasks, options.reuseTasks ? new Set() : used, { proposing: !options.edits })
   const visible = options.edits ? 0 : Math.min(options.sample, split.visible.length)
-  const outlook = forecast(designOf(options), split.heldOut.length, round.budget - visible)
+  const design = designOf(options)
+  const outlook = forecast(design, split.heldOut.length, round.budget - visible)
   const { unsimulated } = host
   round.notify({
     phase: 'forecast',
@@ -72,6 +73,8 @@ export async function prepare(round: Round): Promise<Prepared> {
     budget: round.budget,
     unsimulated,
     ...outlook,
+    // No arm runs a task twice.
+    rollouts: Math.min(outlook.rollouts, (design.edits + 1) * outlook.heldOut),
   })
   if (outlook.impossible) return { ...NOTHING, obstacle: outlook.impossible }
 
@@ -97,7 +100,7 @@ export async function prepare(round: Round): Promise<Prepared> {
     tasksHash: round.tasksHash,
     heldOut: split.heldOut,
     reusedTasks: split.heldOut.some((hash) => used.has(hash)),
-    alpha: designOf(options).alpha,
+    alpha: design.alpha,
     gain: options.gain,
     tokenGuard: options.tokenGuard,
     seed: options.seed,

@@ -52,7 +52,7 @@ function findHeader(text: string, inputNames: readonly string[]) {
     }
     offset += line.length + 1
   }
-  const hint = `Name the column that holds the input. ${choices(widest.map((name) => JSON.stringify(clip(name, 40))))}`
+  const hint = `Name the column that holds the input (--input-column). ${choices(widest.map((name) => JSON.stringify(clip(name, 40))))}`
   throw invalid('header', `no column is named ${JSON.stringify(inputNames[0])}.`, hint)
 }
 

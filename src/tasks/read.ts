@@ -103,7 +103,7 @@ function taskOf(
     // Left unread, such a column would let every answer that passes the checks count as right.
     const overlooked = keys.some((key) => ANSWER_LIKE.test(key))
     if (expectedName || overlooked) {
-      const hint = `Name the column that holds the expected answer. ${listed()}`
+      const hint = `Name the column that holds the expected answer (--expected-column). ${listed()}`
       throw invalid(place, `there is no ${JSON.stringify(expectedName ?? 'expected')}.`, hint)
     }
   }

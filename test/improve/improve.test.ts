@@ -166,6 +166,13 @@ describe('improve', () => {
     expect((await run(8)).verdict).toBe('accept')
   })
 
+  test('forecasts no more rollouts than the tasks allow', async () => {
+    const heard = []
+    const onProgress = (progress) => heard.push(progress)
+    await improve(memoryHost({ agent: onlyEditsPass }), tasks(10), { edits: [good], onProgress })
+    expect(heard[0]).toMatchObject({ phase: 'forecast', rollouts: 20 })
+  })
+
   test('says so when the agent passes everything, or the proposer gives nothing valid', async () => {
     const perfect = memoryHost({ agent: () => scored(1) })
     expect((await improve(perfect, tasks(200))).reason).toBe('nothing_to_fix')
