@@ -55,10 +55,16 @@ function stepAfterReport(state: RunState, trace: Trace, report: TaskReport): Ste
   return trace.adoption?.pending ? { kind: 'wait' } : { kind: 'adopt', candidate: report.selected }
 }
 
-/** What a candidate's latest validation held against it, one line for each rule. */
-export function faultsOf(state: RunState, candidate: string): string[] {
-  const line = ({ rule_id, verdict, reason }: RuleResult) =>
-    `Check "${rule_id}" ${verdict === 'fail' ? 'failed' : 'gave an error'}: ${reason}`
+/** The rules that a candidate's latest validation held against it. */
+export function brokenRules(state: RunState, candidate: string): RuleResult[] {
   const results = candidateIn(state, candidate).validations.at(-1)?.results ?? []
-  return results.filter(({ verdict }) => verdict === 'fail' || verdict === 'error').map(line)
+  return results.filter(({ verdict }) => verdict === 'fail' || verdict === 'error')
+}
+
+/** One line for each broken rule. */
+export function faultsOf(state: RunState, candidate: string): string[] {
+  return brokenRules(state, candidate).map(
+    ({ rule_id, verdict, reason }) =>
+      `Check "${rule_id}" ${verdict === 'fail' ? 'failed' : 'gave an error'}: ${reason}`,
+  )
 }

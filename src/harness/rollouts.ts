@@ -4,7 +4,7 @@ import { messageOf, PawlError } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
 import { clip, type Json, textOf } from '../core/json.ts'
 import { replyText } from '../core/messages.ts'
-import { faultsOf } from '../core/next-step.ts'
+import { brokenRules } from '../core/next-step.ts'
 import { ROOT } from '../core/protocol.ts'
 import { type RunState, traceIn, type Usage } from '../core/state.ts'
 import type { Rollout, RolloutJob } from '../improve/rollout.ts'
@@ -131,8 +131,7 @@ function failureOf(state: RunState, { cause, reason }: Graded) {
   )
   const last = messages.findLast((message) => message.role === 'assistant')
   const answer = last && clip(replyText(last.content), 1000)
-  const rule =
-    cause === 'validation_failed' && report && /"(.*?)"/.exec(faultsOf(state, report.selected)[0] ?? '')?.[1]
+  const rule = cause === 'validation_failed' && report && brokenRules(state, report.selected)[0]?.rule_id
   return {
     cause: rule ? `check ${rule}` : cause,
     attempt: { steps: steps.slice(-STEPS_KEPT), answer, reason: clip(reason, 1000) },
