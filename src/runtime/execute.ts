@@ -6,8 +6,8 @@ import { openSession, type Session } from '../runner/session.ts'
 import type { Journal } from '../store/journal.ts'
 import { tracingIsOn, unobserved } from '../tracing/observer.ts'
 import type { Host } from './host.ts'
+import type { Equipment } from './models.ts'
 import { redactorFor } from './redaction.ts'
-import type { Equipment } from './restore.ts'
 
 export interface WatchOptions {
   /** Hears each event once it is stored, and live ones such as token deltas. If it throws, the run stops. */
@@ -22,7 +22,7 @@ export interface WatchOptions {
 export async function execute(
   host: Host,
   journal: Journal,
-  { binding, models }: Equipment,
+  { binding, models }: Pick<Equipment, 'binding' | 'models'>,
   opening: Entry[],
   { onEvent, signal, handBack }: WatchOptions,
   stopped: AbortSignal,

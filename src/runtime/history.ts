@@ -98,7 +98,7 @@ export async function migrate(host: Host, id: string, options: RestoreOptions): 
     const models = chooseModels(binding, { model: options.model, baseUrl }, kept)
     if (baseUrl) checkUrl(baseUrl)
 
-    notes = notesOf({ binding, baseUrl }, models)
+    notes = notesOf({ binding, refs: models, baseUrl })
     const frozen = await snapshotFor(host, binding, models)
     return frozen.snapshotHash === state.snapshotHash ? [] : [{ type: 'run.migrated', ...frozen }]
   })

@@ -13,9 +13,26 @@ export interface ModelOptions {
 }
 
 /** `redact` hides the keys that a model object holds. */
-export type ConnectedModel = Model & { redact?(text: string): string }
+type ConnectedModel = Model & { redact?(text: string): string }
 
 type Refs = RunConfigSnapshot['models']
+
+/** All that a run needs beside its journal. */
+export interface Equipment {
+  binding: Binding
+  refs: Refs
+  /** By the keys of `refs`. */
+  models: Map<string, ConnectedModel>
+  baseUrl?: string
+}
+
+/** Equips work that begins now, with the models that the options, the runtime or else the app name. */
+export async function equip(host: Host, binding: Binding, options: ModelOptions): Promise<Equipment> {
+  const { model = host.model, baseUrl = host.baseUrl } = options
+  const refs = chooseModels(binding, { model, baseUrl })
+  const { sources } = findModels(host, binding, refs, { model })
+  return { binding, refs, baseUrl, models: await connectModels(host, refs, sources, baseUrl) }
+}
 
 /** Each place in an app that needs a model, with the one that it names for itself. */
 function ownModels({ app, rules }: Binding): Map<string, ModelSource | undefined> {

@@ -2,24 +2,16 @@ import { existsSync } from 'node:fs'
 import type { Binding } from '../application/bind.ts'
 import type { Application } from '../application/definition.ts'
 import { differences, verifySnapshot } from '../application/snapshot.ts'
-import type { RunConfigSnapshot } from '../core/declaration.ts'
 import { type Failure, PawlError } from '../core/errors.ts'
 import type { Journal } from '../store/journal.ts'
 import type { RunNotes } from '../store/store.ts'
 import { appChanged, appMissing } from './blocked.ts'
 import type { Host } from './host.ts'
-import { type ConnectedModel, connectModels, findModels, type ModelOptions } from './models.ts'
+import { connectModels, type Equipment, findModels, type ModelOptions } from './models.ts'
 
 export interface RestoreOptions extends ModelOptions {
   /** The app to go on with. By default, the registered one that the run was started with. */
   app?: Application
-}
-
-/** All that a run needs beside its journal. */
-export interface Equipment {
-  binding: Binding
-  models: Map<string, ConnectedModel>
-  baseUrl?: string
 }
 
 /** The app that a run means: the one given, the exact one, a changed one with its id, or that in its file. */
@@ -50,7 +42,8 @@ export async function restore(
   if (changes.length) return { blocked: appChanged(journal, changes) }
 
   const baseUrl = options.baseUrl ?? journal.run.notes.baseUrl ?? host.baseUrl
-  return { binding, baseUrl, models: await connectModels(host, snapshot.models, found.sources, baseUrl) }
+  const refs = snapshot.models
+  return { binding, refs, baseUrl, models: await connectModels(host, refs, found.sources, baseUrl) }
 }
 
 export function refuseOtherApp({ run, state }: Journal, binding: Binding): void {
@@ -60,11 +53,8 @@ export function refuseOtherApp({ run, state }: Journal, binding: Binding): void 
 }
 
 /** What to remember so that the run can be restored from its id alone. */
-export function notesOf(
-  { binding, baseUrl }: Omit<Equipment, 'models'>,
-  models: RunConfigSnapshot['models'],
-): RunNotes {
-  const onEndpoint = Object.values(models).some(({ via }) => via === 'endpoint')
+export function notesOf({ binding, refs, baseUrl }: Omit<Equipment, 'models'>): RunNotes {
+  const onEndpoint = Object.values(refs).some(({ via }) => via === 'endpoint')
   return {
     ...(binding.file && { appFile: binding.file }),
     ...(onEndpoint && { baseUrl }),

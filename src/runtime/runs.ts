@@ -15,17 +15,10 @@ import { contractOf, limitsOf, type Task } from './contract.ts'
 import { execute, type WatchOptions } from './execute.ts'
 import { snapshotFor } from './freeze.ts'
 import { checkId, type Host, newNonce, openJournal, runCancelled, runExists } from './host.ts'
-import { chooseModels, connectModels, findModels, type ModelOptions } from './models.ts'
+import { equip, type ModelOptions } from './models.ts'
 import { reconcile } from './projection.ts'
 import { redactorFor } from './redaction.ts'
-import {
-  type Equipment,
-  findBinding,
-  notesOf,
-  type RestoreOptions,
-  refuseOtherApp,
-  restore,
-} from './restore.ts'
+import { findBinding, notesOf, type RestoreOptions, refuseOtherApp, restore } from './restore.ts'
 import { type RunResult, resultOf } from './result.ts'
 
 interface Limited {
@@ -79,7 +72,6 @@ export async function run(
   refuseOtherApp(journal, binding)
   if (!options.trial !== !journal.state.snapshot.rollout) throw runExists(id)
   refuseOtherTask(`Run ${id}`, journal.state.turns[0]?.contract, contract)
-  if (options.detach) return resultOf(id, journal.state)
   return proceed(host, journal, { ...options, app }, stopped)
 }
 
@@ -91,25 +83,20 @@ async function create(
   contract: TaskContract,
   options: RunOptions & Trial,
 ) {
-  const { model = host.model, baseUrl = host.baseUrl, detach } = options
-  const refs = chooseModels(binding, { model, baseUrl })
-  const { sources } = findModels(host, binding, refs, { model })
-  const equipment: Equipment = { binding, models: await connectModels(host, refs, sources, baseUrl) }
-
+  const equipment = await equip(host, binding, options)
   const records: RunRecord[] = [
     {
       type: 'run.created',
       nonce: newNonce(host),
       protocol: PROTOCOL_REVISION,
-      ...(await snapshotFor(host, binding, refs, options.trial)),
+      ...(await snapshotFor(host, binding, equipment.refs, options.trial)),
     },
     { type: 'turn.started', turn: 0, contract },
     ...limiting(options),
-    ...(detach ? [] : [claim(host)]),
+    ...(options.detach ? [] : [claim(host)]),
   ]
   const entries = stamp(records, 0, host.now())
-  const notes = notesOf({ ...equipment, baseUrl }, refs)
-  const journal = await Journal.create(host.store, { id, entries, notes }, host.now)
+  const journal = await Journal.create(host.store, { id, entries, notes: notesOf(equipment) }, host.now)
   return journal && { journal, equipment, entries }
 }
 
@@ -162,7 +149,9 @@ async function proceed(
 
     restored = await restore(host, journal, options)
     if ('blocked' in restored || (limits.length === 0 && stillWaiting(state, host.now()))) return []
-    return [...turn, ...limits, options.detach ? { type: 'run.queued' } : claim(host)]
+    const changes = [...turn, ...limits]
+    if (!options.detach) return [...changes, claim(host)]
+    return changes.length || state.life.status !== 'queued' ? [...changes, { type: 'run.queued' }] : []
   })
 
   if (restored && 'blocked' in restored) {
@@ -171,7 +160,7 @@ async function proceed(
       await journal.annotate({ blocked: error })
     return resultOf(id, journal.state, { status: 'blocked', error })
   }
-  if (restored) await journal.annotate(notesOf(restored, journal.state.snapshot.models))
+  if (restored) await journal.annotate(notesOf(restored))
   if (restored && entries.length && !options.detach)
     await execute(host, journal, restored, entries, options, stopped)
   else if (!journal.state.life.owner) await reconcile(host, journal, options.app)

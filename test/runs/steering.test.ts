@@ -135,3 +135,13 @@ test('a completed run can be neither stopped nor cancelled', async () => {
   expect((await runtime.stop(id)).status).toBe('completed')
   await expect(runtime.cancel(id)).rejects.toMatchObject({ code: 'run_completed' })
 })
+
+test('the same id again, detached, queues a stopped run, and queues it once', async () => {
+  const runtime = await openRuntime()
+  const app = appOf(['Done.'])
+  const detach = () => runtime.run(app, 'Go', { id: 'one', detach: true })
+  await detach()
+  await runtime.stop('one')
+  expect([await detach(), await detach()]).toMatchObject([{ status: 'queued' }, { status: 'queued' }])
+  expect((await eventsOf(runtime, 'one')).filter(({ type }) => type === 'run.queued')).toHaveLength(1)
+})
