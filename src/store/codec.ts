@@ -1,3 +1,4 @@
+import { crc32 } from 'node:zlib'
 import { PawlError } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
 import type { Entry } from '../core/records.ts'
@@ -10,6 +11,19 @@ const LARGE = 4096
 
 type Holder = Record<string, unknown>
 type Link = [hash: string, ...path: string[]]
+
+/** A row's text, with a checksum of it: a database does not notice a changed byte inside a value. */
+export interface Sealed {
+  checksum: number
+  body: string
+}
+
+export const seal = (body: string): [checksum: number, body: string] => [crc32(body), body]
+
+export function unseal<T>({ checksum, body }: Sealed): T {
+  if (crc32(body) === checksum) return parseStored(body)
+  throw new PawlError('store_corrupt', 'The store holds a record that does not match its checksum.')
+}
 
 /** An entry's stored form: the entry, or `[entry, links]` once its large strings have moved to `blobs`. */
 export function encode(entry: Entry, blobs: Map<string, string>): string {
@@ -33,13 +47,13 @@ export function encode(entry: Entry, blobs: Map<string, string>): string {
 }
 
 export async function decode(
-  bodies: string[],
+  rows: Sealed[],
   blob: (hash: string) => Promise<string | undefined>,
 ): Promise<Entry[]> {
   const entries: Entry[] = []
   const texts = new Map<string, string | undefined>()
-  for (const body of bodies) {
-    const stored = parseStored<Entry | [Entry, Link[]]>(body)
+  for (const row of rows) {
+    const stored = unseal<Entry | [Entry, Link[]]>(row)
     const [entry, links] = Array.isArray(stored) ? stored : [stored, []]
     for (const [hash, ...path] of links) {
       const text = texts.get(hash) ?? (await blob(hash))

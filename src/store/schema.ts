@@ -30,9 +30,10 @@ CREATE INDEX runs_due ON runs (config, due_at, key) WHERE due_at IS NOT NULL;
 
 -- The primary key is the lock: of two writers that saw the same last entry, one fails.
 CREATE TABLE entries (
-  run  BIGINT NOT NULL REFERENCES runs (key) ON DELETE CASCADE,
-  seq  BIGINT NOT NULL,
-  body TEXT NOT NULL,
+  run      BIGINT NOT NULL REFERENCES runs (key) ON DELETE CASCADE,
+  seq      BIGINT NOT NULL,
+  checksum BIGINT NOT NULL,
+  body     TEXT NOT NULL,
   PRIMARY KEY (run, seq)
 );
 
@@ -49,11 +50,14 @@ CREATE INDEX blob_users_by_hash ON blob_users (hash);
 
 -- Append-only logs that belong to no one run, such as an app's harness revisions.
 CREATE TABLE logs (
-  name TEXT NOT NULL,
-  seq  BIGINT NOT NULL,
-  body TEXT NOT NULL,
+  name     TEXT NOT NULL,
+  seq      BIGINT NOT NULL,
+  checksum BIGINT NOT NULL,
+  body     TEXT NOT NULL,
+  run      BIGINT REFERENCES runs (key) ON DELETE CASCADE, -- the run that it quotes, if any
   PRIMARY KEY (name, seq)
 );
+CREATE INDEX logs_by_run ON logs (run) WHERE run IS NOT NULL;
 `
 
 export const SCHEMA = tables('INTEGER PRIMARY KEY AUTOINCREMENT')

@@ -1,4 +1,4 @@
-import { decode, encode, parseStored } from './codec.ts'
+import { decode, encode, parseStored, type Sealed, seal, unseal } from './codec.ts'
 import type { Database, Statement } from './database.ts'
 import { groupCommits } from './group-commit.ts'
 import { annotateRun, insertRun, updateRun } from './run-row.ts'
@@ -14,7 +14,7 @@ interface RunRow {
 
 /** The statements that write a commit, for one way to name its run. */
 const writing = (run: string) => ({
-  entry: `INSERT INTO entries (run, seq, body) VALUES (${run}, ?, ?)`,
+  entry: `INSERT INTO entries (run, seq, checksum, body) VALUES (${run}, ?, ?, ?)`,
   blobUser: `INSERT INTO blob_users (run, hash) VALUES (${run}, ?) ON CONFLICT DO NOTHING`,
 })
 const BY_KEY = writing('?')
@@ -23,7 +23,7 @@ const BY_ID = writing('(SELECT key FROM runs WHERE id = ?)')
 function statementsOf(commit: Commit, sql: typeof BY_KEY, run: string | number): Statement[] {
   const blobs = new Map(commit.blobs)
   const statements = commit.entries.map(
-    (entry): Statement => [sql.entry, run, entry.seq, encode(entry, blobs)],
+    (entry): Statement => [sql.entry, run, entry.seq, ...seal(encode(entry, blobs))],
   )
   for (const [hash, text] of blobs) {
     statements.push(
@@ -52,6 +52,11 @@ function runOf({ key, id, summary, notes }: RunRow): StoredRun {
 export function sqlStore(database: Database): Store {
   const commit = groupCommits(database)
   const { watch, fairly } = watcher(database, commit)
+
+  async function lastSeq(from: string, value: string | number): Promise<number> {
+    const [row] = await database.query<{ seq: number | null }>(`SELECT max(seq) AS seq FROM ${from}`, value)
+    return row?.seq ?? 0
+  }
 
   const store: Store = {
     presence: database.presence,
@@ -88,19 +93,11 @@ export function sqlStore(database: Database): Store {
       fairly(key, () => commit([...statementsOf(next, BY_KEY, key), ...updateRun(key, next)], next.flush)),
 
     async read(key, after = 0, limit = Number.MAX_SAFE_INTEGER) {
-      const sql = 'SELECT body FROM entries WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?'
-      const rows = await database.query<{ body: string }>(sql, key, after, limit)
-      return decode(
-        rows.map((row) => row.body),
-        store.blob,
-      )
+      const sql = 'SELECT checksum, body FROM entries WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?'
+      return decode(await database.query<Sealed>(sql, key, after, limit), store.blob)
     },
 
-    async length(key) {
-      const sql = 'SELECT max(seq) AS length FROM entries WHERE run = ?'
-      const [row] = await database.query<{ length: number | null }>(sql, key)
-      return row?.length ?? 0
-    },
+    length: (key) => lastSeq('entries WHERE run = ?', key),
 
     watch,
 
@@ -130,16 +127,17 @@ export function sqlStore(database: Database): Store {
       return (await store.find(id))?.key !== key
     },
 
-    async readLog(name, after = 0) {
-      const sql = 'SELECT body FROM logs WHERE name = ? AND seq > ? ORDER BY seq'
-      return (await database.query<{ body: string }>(sql, name, after)).map(({ body }) => parseStored(body))
+    async readLog<T>(name: string, after = 0) {
+      const sql = 'SELECT checksum, body FROM logs WHERE name = ? AND seq > ? ORDER BY seq'
+      return (await database.query<Sealed>(sql, name, after)).map(unseal<T>)
     },
 
-    appendLog: (name, seq, record) =>
-      commit(
-        [['INSERT INTO logs (name, seq, body) VALUES (?, ?, ?)', name, seq, JSON.stringify(record)]],
-        true,
-      ),
+    logLength: (name) => lastSeq('logs WHERE name = ?', name),
+
+    appendLog(name, seq, record, run) {
+      const sql = 'INSERT INTO logs (name, seq, checksum, body, run) VALUES (?, ?, ?, ?, ?)'
+      return commit([[sql, name, seq, ...seal(JSON.stringify(record)), run ?? null]], true)
+    },
 
     close: (lingering) => database.close(lingering),
   }

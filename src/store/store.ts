@@ -95,8 +95,13 @@ export interface Store {
   delete(run: StoredRun): Promise<boolean>
   /** The records of a named log that follow the first `after`. */
   readLog<T>(name: string, after?: number): Promise<T[]>
-  /** Makes `record` the log's record number `seq`, counting from 1. Resolves to false if it has one. */
-  appendLog(name: string, seq: number, record: unknown): Promise<boolean>
+  /** The seq of a log's last record. */
+  logLength(name: string): Promise<number>
+  /**
+   * Makes `record` the log's record number `seq`, counting from 1. One that quotes a run names its key, and is
+   * deleted with it. Resolves to false if that seq is taken or that run is gone.
+   */
+  appendLog(name: string, seq: number, record: unknown, run?: number): Promise<boolean>
   /** We stay present until `lingering` settles, as work of ours may still land. */
   close(lingering?: Promise<unknown>): Promise<void>
 }

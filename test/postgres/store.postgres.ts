@@ -76,7 +76,7 @@ test.each(['request', 'reply'])(
 test('commits sent at once are not mistaken for repeats of each other', async () => {
   const store = await newStore()
   const database = await openPostgres(store)
-  const insert = (seq) => database.commit([["INSERT INTO logs VALUES ('log', ?, '')", seq]], true)
+  const insert = (seq) => database.commit([["INSERT INTO logs VALUES ('log', ?, 0, '')", seq]], true)
   const verdicts = await Promise.all([1, 2, 2, 3].map(insert)).finally(() => database.close())
   expect(verdicts).toEqual([true, true, false, true])
   expect(await sql(store, 'SELECT seq FROM logs')).toHaveLength(3)

@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { crc32 } from 'node:zlib'
 import Sqlite from 'better-sqlite3'
 import { test } from 'vitest'
 import { call, openRuntime, scratch } from '../support/runtime.ts'
@@ -13,6 +14,7 @@ test('a run whose snapshot was edited in the store is refused, with nothing writ
 
   const database = new Sqlite(store)
   database.exec(`UPDATE entries SET body = replace(body, '"steps":200', '"steps":999') WHERE seq = 1`)
+  database.function('crc32', (body) => crc32(body)).exec('UPDATE entries SET checksum = crc32(body)')
   database.close()
 
   const verbs = { resume: {}, send: 'More.', migrate: {}, fork: { at: 1 } }

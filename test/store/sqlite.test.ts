@@ -62,13 +62,16 @@ test.each([
   ['an entry that is not JSON', "UPDATE entries SET body = '{' WHERE seq = 3", 'store_corrupt'],
   ['a missing value', 'DELETE FROM blobs', 'store_corrupt'],
   ['an altered value', "UPDATE blobs SET body = replace(body, 'large', 'small')", 'store_corrupt'],
-  ['an altered snapshot', "UPDATE entries SET body = replace(body, 'always', 'never')", 'snapshot_tampered'],
+  [
+    'an altered entry',
+    "UPDATE entries SET body = replace(body, 'pay', 'pat') WHERE seq = 4",
+    'store_corrupt',
+  ],
 ])('a run with %s is refused, harms no other, and can be deleted', async (_, damage, code) => {
   const app = appOf([call('pay')], { pay: { approval: true, run() {} } })
   const store = await storeAfter(app, LARGE)
   sql(store, damage)
 
-  // With no app loaded, this also shows that the snapshot is verified before its app is looked for.
   const runtime = await openRuntime({ store })
   await expect(runtime.resume('job')).rejects.toMatchObject({ code })
   expect((await runtime.run(app, 'Go')).status).toBe('waiting')
