@@ -7,6 +7,8 @@ import type { EffectContext, EffectDefinition, ToolDefinition } from './definiti
 import { type CompiledSchema, compileSchema } from './schema.ts'
 
 export const DEFAULT_TIMEOUT = 120_000
+/** `EX_TEMPFAIL` of sysexits.h: nothing was done, and the same call may be made again. */
+const REFUSED_EXIT = 75
 
 type Act = (input: unknown, context: EffectContext) => unknown
 
@@ -83,8 +85,13 @@ async function unlessWaived(approval: (input: unknown) => unknown, input: unknow
 function commandAct(command: readonly string[], cwd: string): Act {
   return async (input, { operationId, runId, signal, credentials }) => {
     const env = { ...credentials, PAWL_OPERATION_ID: operationId, PAWL_RUN_ID: runId }
-    const { stdout, failure } = await runCommand(command, { cwd, input: JSON.stringify(input), signal, env })
-    if (failure) throw new PawlError('command_failed', failure)
+    const { stdout, exitCode, failure } = await runCommand(command, {
+      cwd,
+      input: JSON.stringify(input),
+      signal,
+      env,
+    })
+    if (failure) throw new PawlError(exitCode === REFUSED_EXIT ? 'refused' : 'command_failed', failure)
     return stdout
   }
 }

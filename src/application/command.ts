@@ -44,11 +44,11 @@ export async function runCommand(command: readonly string[], { cwd, input, signa
   }
   if (result.signal) throw new PawlError('command_killed', `${program} was ended by ${result.signal}.`)
   if (result.exitCode === undefined) {
-    throw new PawlError('command_failed', `${program} could not be started: ${result.originalMessage}`)
+    throw new PawlError('refused', `${program} could not be started: ${result.originalMessage}`)
   }
   const said = [result.stderr, result.stdout].filter(Boolean).map((text) => clip(text, 4000))
   const failure = result.exitCode
     ? [`${program} exited with ${result.exitCode}.`, ...said].join('\n')
     : undefined
-  return { stdout: result.stdout, failure }
+  return { stdout: result.stdout, exitCode: result.exitCode, failure }
 }

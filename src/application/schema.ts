@@ -80,8 +80,11 @@ export async function compileSchema(schema: object): Promise<CompiledSchema> {
   }
 }
 
+/** A schema that names no dialect is 2020-12 to MCP, and draft 7 to many. Only these keywords need the former. */
+const NEWER_KEYWORDS = /"(prefixItems|unevaluated\w+|dependent(Required|Schemas)|m(in|ax)Contains)":/
+
 async function compileJsonSchema(json: JsonObject): Promise<CompiledSchema> {
-  const dialect = String(json.$schema ?? '')
+  const dialect = String(json.$schema ?? (NEWER_KEYWORDS.test(JSON.stringify(json)) && '2020-12'))
   const Ajv = dialect.includes('2020-12')
     ? (await import('ajv/dist/2020.js')).Ajv2020
     : dialect.includes('2019-09')

@@ -23,7 +23,9 @@ export async function adopt(session: Session, root: Trace, handle: string): Prom
 
   if (!operation) {
     if (!action) return session.append({ type: 'candidate.adopted', ...about })
-    return session.append({ type: 'adoption.requested', ...about, operation: session.newId(), content })
+    // Every copy of the run has the candidate's id, so a target can tell that they adopt the same result.
+    const id = candidate.adoption ? session.newId() : candidate.ref.id
+    return session.append({ type: 'adoption.requested', ...about, operation: id, content })
   }
   const { decided } = operation
   if (decided && !decided.ok) {
@@ -47,7 +49,7 @@ export async function adopt(session: Session, root: Trace, handle: string): Prom
       )))
   if (!outcome) return
   if (!outcome.ok) {
-    // Its intent stays without a receipt, so a resume treats it as it would a crash, and repeats nothing.
+    // Unless it was refused, its intent stays without a receipt, and a resume treats it as it would a crash.
     throw new PawlError('adoption_failed', `The adoption failed: ${outcome.message}`)
   }
   return session.append({

@@ -1,10 +1,11 @@
 import type { LanguageModelV3ToolResultPart } from '@ai-sdk/provider'
+import { dispel, doubt } from './doubts.ts'
 import { tell } from './fold-history.ts'
 import { discardCandidates, reopen, startTrace } from './fold-trace.ts'
 import type { AboutOperation, Decision, Entry, Outcome } from './records.ts'
 import { type Call, type Operation, operationIn, type RunState, type Trace, traceIn } from './state.ts'
 import { change } from './tree.ts'
-import { attachedText, denialText, EXPIRED_APPROVAL, revisionText } from './wording.ts'
+import { attachedText, denialText, doubtfulText, EXPIRED_APPROVAL, revisionText } from './wording.ts'
 
 const PENDING_PREFIX = { approval: 'approval', question: 'question', outcome_unknown: 'unknown' }
 
@@ -22,6 +23,7 @@ export function applyToOperation(state: RunState, entry: Entry<AboutOperation>):
     case 'pending.resolved':
       operation.pending = undefined
       resolve(operation, entry)
+      if (entry.decision === 'not_done') dispel(state, operation)
       break
     case 'effect.started':
       operation.intent = { effect: entry.effect, deadline: entry.deadline, owner: entry.owner }
@@ -40,6 +42,8 @@ export function applyToOperation(state: RunState, entry: Entry<AboutOperation>):
       if (entry.replayed !== undefined) state.replayed.add(entry.replayed)
       if (state.workspace && entry.outcome.ok) change(state.workspace.tree, entry.outcome.changes ?? [])
       if (entry.clipped) state.clipped = true
+      if (entry.outcome.ok) dispel(state, call)
+      else if (entry.outcome.doubtful) doubt(state, call, entry.outcome.message)
       state.operations.delete(call.id)
       finishCall(trace, call, entry.outcome)
       break
@@ -99,13 +103,17 @@ function finishCall(trace: Trace, call: Call, outcome: Outcome): void {
 function resultPart({ toolCallId, name, outcome }: Call): LanguageModelV3ToolResultPart {
   const output = outcome?.ok
     ? { type: typeof outcome.value === 'string' ? 'text' : 'json', value: outcome.value }
-    : { type: 'error-text', value: outcome?.message }
+    : { type: 'error-text', value: outcome?.doubtful ? doubtfulText(outcome.message) : outcome?.message }
   return { type: 'tool-result', toolCallId, toolName: name, output } as LanguageModelV3ToolResultPart
 }
 
 /** A copy must not pay a second time: the original may yet perform whatever has no receipt. */
 export function inheritOperations(state: RunState): void {
+  // A candidate has the id of the answer or the call that it comes from.
+  for (const { ref } of state.candidates.values()) state.shared.add(ref.id)
+  for (const { answer } of state.traces.values()) if (answer) state.shared.add(answer.id)
   for (const operation of state.operations.values()) {
+    state.shared.add(operation.id)
     operation.inherited = true
     operation.approved = undefined
     // A rollout performs nothing, so it has nobody to wait for and nothing to doubt.

@@ -129,6 +129,7 @@ export function applyToTrace(state: RunState, entry: Entry<AboutTrace>): void {
       break
     case 'adoption.requested':
       trace.adoption = { id: entry.operation, trace: trace.id, name: 'adopt', input: entry.content }
+      if (state.shared.has(candidateIn(state, entry.candidate).ref.id)) trace.adoption.inherited = true
       state.operations.set(entry.operation, trace.adoption)
       break
     case 'candidate.adopted': {

@@ -17,7 +17,9 @@ import type { Extras } from './rich-result.ts'
 import type { FileChange, FolderSnapshot } from './tree.ts'
 
 export type Outcome =
-  ({ ok: true; value: Json; files?: Attachment[] } & Omit<Extras, 'files'>) | { ok: false; message: string }
+  | ({ ok: true; value: Json; files?: Attachment[] } & Omit<Extras, 'files'>)
+  /** `doubtful`: its effect may have landed before the error. */
+  | { ok: false; message: string; doubtful?: true }
 
 export type PendingKind = 'approval' | 'question' | 'outcome_unknown'
 

@@ -55,6 +55,12 @@ export interface Operation {
   decided?: Outcome
 }
 
+/** A call that failed, and may have landed all the same. */
+export interface Doubt {
+  operation: string
+  message: string
+}
+
 export interface Call extends Operation {
   /** The provider's id. It pairs the result on the wire and keys nothing. */
   toolCallId: string
@@ -148,7 +154,11 @@ export interface RunState {
   traces: Map<string, Trace>
   /** Those without a receipt. */
   operations: Map<string, Operation>
+  /** By tool and arguments. */
+  doubts: Map<string, Doubt>
   candidates: Map<string, Candidate>
+  /** In a copy, the ids of the results that the original has too, and may adopt. */
+  shared: Set<string>
   artifacts: Map<string, ArtifactRef>
   workspace?: WorkspaceState
   /** Whether some result was too large to show whole. */

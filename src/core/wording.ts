@@ -51,6 +51,9 @@ export const revisionText = (notes = 'It is not good enough yet.') =>
 export const denialText = (reason?: string) =>
   `A person denied this, so it did not happen.${reason ? ` Their reason: ${reason}` : ''}`
 
+export const doubtfulText = (message: string) =>
+  `${message}\nUnless this error shows otherwise, the call may have taken effect before it failed.`
+
 export const EXPIRED_APPROVAL = 'Nobody approved this in time, so it did not happen.'
 
 /** A refusal as a model reads it: its name, its cause, and what to do next. */

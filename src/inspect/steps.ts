@@ -54,7 +54,7 @@ function aboutWork(entry: Entry): Wording | undefined {
     case 'effect.found':
       return { title: `${entry.name} was found done`, text: textOf(entry.result), tone: 'effect' }
     case 'effect.withdrawn':
-      return { title: 'Effect withdrawn before it began', tone: 'quiet' }
+      return { title: 'Effect not performed', tone: 'quiet' }
     case 'pending.opened':
       return { title: WAITS[entry.kind], text: entry.reason, tone: 'wait' }
     case 'pending.resolved':

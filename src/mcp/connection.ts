@@ -22,6 +22,8 @@ interface Link {
   client: Client
   transport: ProcessTransport | StreamableHTTPClientTransport
   tools: Tool[]
+  /** The calls under way. */
+  calls: Set<Promise<unknown>>
 }
 
 export type Connection = ReturnType<typeof connection>
@@ -47,7 +49,8 @@ export function connection(name: string, server: McpServer, cwd: string) {
     signal: AbortSignal,
     again = true,
   ): Promise<CallToolResult> {
-    const { client, transport, tools } = await link()
+    const used = link()
+    const { client, transport, tools, calls } = await used
     if (termsOf(tools.find((other) => other.name === tool.name)) !== termsOf(tool)) {
       throw new PawlError(
         'mcp_changed',
@@ -55,25 +58,26 @@ export function connection(name: string, server: McpServer, cwd: string) {
       )
     }
     signal.throwIfAborted()
+    // Without its output schema: a result that does not fit one still tells of an effect that happened.
+    const toolDefinition = { ...tool, outputSchema: undefined }
+    const params = { name: tool.name, arguments: input as Record<string, unknown> }
+    const calling = client.callTool(params, { signal, timeout: NEVER, toolDefinition })
+    calls.add(calling)
     try {
-      // Without its output schema: a result that does not fit one still tells of an effect that happened.
-      const toolDefinition = { ...tool, outputSchema: undefined }
-      const params = { name: tool.name, arguments: input as Record<string, unknown> }
-      return await client.callTool(params, { signal, timeout: NEVER, toolDefinition })
+      return await calling
     } catch (cause) {
       const status = cause instanceof SdkHttpError ? cause.status : undefined
       // A server that has lost our session answers 404, by the protocol, or 400, as many do.
       if (again && (status === 404 || status === 400)) {
-        await client.close()
+        if (current === used) current = undefined
+        // To close it now would lose the answers to other runs' calls.
+        Promise.allSettled(calls).then(() => client.close())
         return call(tool, input, signal, false)
       }
-      const why = explain(cause, transport)
-      const refused = cause instanceof ProtocolError || (status && status < 500)
-      if (refused || why.includes('ECONNREFUSED')) {
-        const code = refused ? 'mcp_refused' : 'mcp_unavailable'
-        throw new PawlError(code, `The MCP server ${name} did not take the call: ${why}`)
-      }
-      throw new PawlError('reply_lost', `The MCP server ${name} gave no answer: ${why}`)
+      const [code, what] = verdictOn(cause, status)
+      throw new PawlError(code, `The MCP server ${name} ${what}: ${explain(cause, transport)}`)
+    } finally {
+      calls.delete(calling)
     }
   }
 
@@ -87,6 +91,14 @@ export function connection(name: string, server: McpServer, cwd: string) {
   }
 
   return { tools: async () => (await link()).tools, call, close }
+}
+
+/** A JSON-RPC error is no refusal: servers also send one when the tool throws, or its result is malformed. */
+function verdictOn(error: unknown, status: number | undefined): [code: string, what: string] {
+  if (error instanceof ProtocolError) return ['tool_failed', 'answered with an error']
+  if (status && status < 500) return ['refused', 'did not take the call']
+  const unreachable = Object(Object(error).cause).code === 'ECONNREFUSED'
+  return unreachable ? ['mcp_unavailable', 'could not be reached'] : ['reply_lost', 'gave no answer']
 }
 
 /** What a run froze of a tool, and relies on. */
@@ -104,7 +116,7 @@ async function open(name: string, server: McpServer, cwd: string, onclose: () =>
   try {
     await client.connect(transport, { timeout: START_TIMEOUT })
     const { tools } = await client.listTools(undefined, { timeout: START_TIMEOUT })
-    return { client, transport, tools }
+    return { client, transport, tools, calls: new Set() }
   } catch (cause) {
     await transport.close()
     const what = command ? 'started' : 'reached'

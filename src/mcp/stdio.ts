@@ -13,7 +13,7 @@ import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio'
 import { MAX_BYTES } from '../core/json.ts'
 import { tetherGroup } from '../processes/tether.ts'
 
-/** How long a server has to leave by itself, once its input is closed. */
+/** How long a server has to leave by itself, once its input is closed, and again after SIGTERM. */
 const GRACE = 1000
 const LAST_WORDS = 1000
 /** A result of the largest size, twice over as servers send it, in text and in structured form. */
@@ -71,12 +71,25 @@ export class ProcessTransport implements Transport {
     this.#child.stdin.write(serializeMessage(message))
   }
 
+  /** In the protocol's order: close its input, then SIGTERM, then SIGKILL. */
   async close(): Promise<void> {
-    const left = new AbortController()
     this.#child.stdin.end()
-    await Promise.race([this.#closed, sleep(GRACE, undefined, left)])
-    left.abort()
+    if (!(await this.#leaves())) {
+      try {
+        process.kill(-(this.#child.pid as number), 'SIGTERM')
+      } catch {
+        // The group has just ended.
+      }
+      await this.#leaves()
+    }
     await this.#kill()
+  }
+
+  #leaves(): Promise<boolean> {
+    const left = new AbortController()
+    return Promise.race([this.#closed.then(() => true), sleep(GRACE, false, left)]).finally(() =>
+      left.abort(),
+    )
   }
 
   #deliver(buffer: ReadBuffer): boolean {

@@ -90,7 +90,7 @@ async function prepare(session: Session, trace: Trace, call: Call): Promise<Prep
   return {
     call,
     kind: tool.declaration.effect === 'read' ? 'read' : 'ordered',
-    approval: gated && !inDoubt(call, tool) ? approvalRequest(session, call, tool) : undefined,
+    approval: gated && !inDoubt(state, call, tool) ? approvalRequest(session, call, tool) : undefined,
     run,
   }
 }

@@ -2,11 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Action } from '../application/actions.ts'
 import type { EffectContext } from '../application/definition.ts'
 import type { Abortable, Attempt } from '../core/attempt.ts'
+import { doubtAbout, targetId } from '../core/doubts.ts'
 import { messageOf, PawlError } from '../core/errors.ts'
 import { unknownOutcome } from '../core/pending.ts'
 import type { Outcome, RunRecord } from '../core/records.ts'
-import type { Operation } from '../core/state.ts'
+import type { Operation, RunState } from '../core/state.ts'
 import type { Workspace } from '../workspace/workspace.ts'
+import { isRefusal, isUnanswered } from './errors.ts'
 import { outcomeOf } from './results.ts'
 import type { Session } from './session.ts'
 
@@ -36,8 +38,10 @@ export function isGated(session: Session, action: Action, input: unknown): boole
 }
 
 /** Whether an operation may have landed already, in a way that doing it again would repeat. */
-export function inDoubt({ intent, inherited }: Operation, { declaration }: Action): boolean {
-  return intent?.effect === 'write' || (declaration.effect === 'write' && (!!intent || !!inherited))
+export function inDoubt(state: RunState, operation: Operation, { declaration }: Action): boolean {
+  const { intent, inherited } = operation
+  if (intent?.effect === 'write') return true
+  return declaration.effect === 'write' && !!(intent || inherited || doubtAbout(state, operation))
 }
 
 /**
@@ -53,7 +57,7 @@ export async function perform(
   needsApproval: boolean,
 ): Promise<Outcome | undefined> {
   const task = { session, operation, action, input }
-  if (inDoubt(operation, action) && !(await neverHappened(task))) return undefined
+  if (inDoubt(session.state, operation, action) && !(await neverHappened(task))) return undefined
   if (needsApproval) return void (await session.append(approvalRequest(session, operation, action)))
 
   const { effect, timeout } = action.declaration
@@ -69,14 +73,17 @@ export async function perform(
     if (threw && isOutage(task, result.error)) throw result.error
     const message = threw ? session.redact(messageOf(result.error)) : `It timed out after ${timeout} ms.`
     if (effect === 'read') return { ok: false, message }
-    const unheard = !threw || isLostReply(result.error)
+    if (threw && isRefusal(result.error) && !retried) {
+      if (effect === 'write') await session.append({ type: 'effect.withdrawn', operation: operation.id })
+      return { ok: false, message }
+    }
+    const unheard = !threw || isUnanswered(result.error)
     if (unheard && effect === 'idempotent' && tries < IDEMPOTENT_TRIES) continue
 
-    // An error would invite the model to call again under a new id, so first make sure that nothing landed.
+    // An error invites the model to call again, so first ask whether it landed.
     if (action.lookup && !(await foundNothing(task))) return undefined
-    return unheard || retried
-      ? void (await session.append(unknownOutcome(operation, message)))
-      : { ok: false, message }
+    if (unheard || retried) return void (await session.append(unknownOutcome(operation, message)))
+    return action.lookup ? { ok: false, message } : { ok: false, message, doubtful: true }
   }
 }
 
@@ -111,9 +118,13 @@ async function act({ session, operation, action, input }: Task): Promise<Attempt
   return result
 }
 
-function contextOf({ runId, binding }: Session, { id }: Operation, abortable: Abortable): EffectContext {
+function contextOf(
+  { runId, binding, state }: Session,
+  operation: Operation,
+  abortable: Abortable,
+): EffectContext {
   return {
-    operationId: id,
+    operationId: targetId(state, operation),
     runId,
     credentials: binding.app.services?.credentials ?? {},
     get signal() {
@@ -129,25 +140,17 @@ function isOutage({ session, action }: Task, error: unknown): boolean {
   return !!session.state.snapshot.rollout && (error.code === 'mcp_unavailable' || error.code === 'reply_lost')
 }
 
-/** An error which says that a request may have gone out, and only its reply failed to come back. */
-function isLostReply(error: unknown, depth = 0): boolean {
-  if (typeof error !== 'object' || !error || depth > 4) return false
-  const { name, code, cause, status, statusCode, response } = error as Record<string, unknown>
-  // A gateway that gave up on its target can't know what the target did.
-  if ([status, statusCode, Object(response).status].some((it) => it === 502 || it === 504)) return true
-  const lost =
-    /Abort|Timeout|TIMEOUT|ETIMEDOUT|ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET|command_killed|reply_lost/
-  return lost.test(`${name} ${code}`) || isLostReply(cause, depth + 1)
-}
-
 /** True only with proof. Otherwise it has recorded the result, or asked a person. */
 async function neverHappened(task: Task): Promise<boolean> {
   const { session, operation, action } = task
   const { intent, inherited } = operation
   const ask = async (reason: string) => !(await session.append(unknownOutcome(operation, reason)))
-  const cause = inherited
-    ? 'This run is a copy, and the original may have performed it.'
-    : 'It was started, and no result was recorded.'
+  const earlier = doubtAbout(session.state, operation)
+  const cause = earlier
+    ? `The same call failed earlier, and may have taken effect first: ${earlier.message}`
+    : inherited
+      ? 'This run is a copy, and the original may have performed it.'
+      : 'It was started, and no result was recorded.'
   if (!action.lookup) return ask(cause)
 
   // A command is a process of its own, and may outlive the one that started it.

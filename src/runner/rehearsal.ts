@@ -1,11 +1,9 @@
 import type { BoundTool } from '../application/actions.ts'
-import { hashOf } from '../core/hash.ts'
+import { callKey } from '../core/doubts.ts'
 import type { Call } from '../core/state.ts'
 import { isGated, perform } from './effects.ts'
 import { finishCall } from './results.ts'
 import type { Session } from './session.ts'
-
-export const callKey = ({ name, input }: Pick<Call, 'name' | 'input'>) => hashOf([name, input])
 
 /**
  * A call in a rollout, which performs no effect and waits for nobody: it is replayed from the recording, or

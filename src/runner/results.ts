@@ -60,7 +60,7 @@ export function receiptOf({ id, name }: Call, outcome: Outcome): RecordOf<'tool.
 export async function finishCall(session: Session, call: Call, outcome: Outcome, asArtifact = false) {
   const edit = call.edited ? `A person changed the arguments to ${textOf(call.input)}.\n` : ''
   if (!outcome.ok) {
-    return session.append(receiptOf(call, { ok: false, message: edit + clip(outcome.message, PREVIEW) }))
+    return session.append(receiptOf(call, { ...outcome, message: edit + clip(outcome.message, PREVIEW) }))
   }
 
   const text = textOf(outcome.value)

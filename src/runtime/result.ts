@@ -1,3 +1,4 @@
+import { targetId } from '../core/doubts.ts'
 import type { Failure } from '../core/errors.ts'
 import type { Json } from '../core/json.ts'
 import type { Lifecycle, RunStatus } from '../core/lifecycle.ts'
@@ -28,12 +29,9 @@ export function resultOf(
   state: RunState,
   { status, output, error }: Lifecycle = state.life,
 ): RunResult {
-  const pending = pendingIn(state).map(({ pending, trace, name, input, id: operationId }) => ({
-    ...pending,
-    trace,
-    name,
-    input,
-    operationId,
-  }))
+  const pending = pendingIn(state).map((operation) => {
+    const { pending, trace, name, input } = operation
+    return { ...pending, trace, name, input, operationId: targetId(state, operation) }
+  })
   return { id, status, output: output ?? null, ...(error && { error }), pending, usage: { ...state.usage } }
 }

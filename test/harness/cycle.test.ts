@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { ApplicationRuntime, check, defineApplication, tool } from 'pawl-agent'
+import { ApplicationRuntime, check, defineApplication, PawlError, tool } from 'pawl-agent'
 import { scriptedModel } from 'pawl-agent/testing'
 import { expect, test, vi } from 'vitest'
 import { z } from 'zod'
@@ -44,7 +44,7 @@ async function cycleWith(proposal, { improve = {}, open = {}, runtime = undefine
           const live = !runId.startsWith('probe-')
           // The run's fourth try is slow, so it is still under way when the cycle ends.
           if (live && opened.push(path) === 4) await cycle.promise
-          if (path !== '/notes') throw new Error(`No such file: ${path}`)
+          if (path !== '/notes') throw new PawlError('refused', `No such file: ${path}`)
           return 'hello'
         },
         ...open,

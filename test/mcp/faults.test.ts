@@ -18,7 +18,7 @@ describe('an MCP server', () => {
   it('lists its tools over several pages, under names that providers take', async () => {
     const { app } = await use({ command }, [])
     const names = app.model.requests[0].tools.map(({ name }) => name)
-    expect(names).toHaveLength(8)
+    expect(names).toHaveLength(9)
     const odd = names.find((name) => /^s_odd_name_here_\w{6}$/.test(name))
     expect((await use({ command, only: ['odd.name/here'] }, [call(odd), call('s_pid')])).results).toEqual([
       'odd',
@@ -46,6 +46,24 @@ describe('an MCP server', () => {
     expect(readFileSync(LOG, 'utf8').match(/tools\/call/g)).toHaveLength(1)
     if (tool === 'hangs')
       await expect.poll(() => readFileSync(LOG, 'utf8'), patiently).toContain('notifications/cancelled')
+  })
+
+  it.each(['fails', 'crashes'])('is not sent the same write again when it %s', async (tool) => {
+    const turns = [1, 2, 1].map((ticket) => call(`s_${tool}`, { ticket }))
+    const { results, pending } = await use({ command }, turns)
+    expect(results).toHaveLength(2)
+    expect(pending).toMatchObject([{ kind: 'outcome_unknown', input: { ticket: 1 } }])
+  })
+
+  it('has its schemas read as JSON Schema 2020-12', async () => {
+    const { results } = await use({ command }, [call('s_pid', { at: [1] }), call('s_pid', { at: ['a'] })])
+    expect(results).toEqual([expect.stringMatching(/^\d+$/), expect.stringContaining('must be number')])
+  })
+
+  it('gets SIGTERM before it is killed', async () => {
+    const LOG = join(scratch(), 'log')
+    await (await use({ command, env: { LOG, STUBBORN: '1' } }, [])).runtime.close()
+    expect(readFileSync(LOG, 'utf8')).toContain('SIGTERM')
   })
 
   it('is started again after it dies', async () => {

@@ -94,6 +94,36 @@ test.each(['fork', 'import'])('a copy by %s does not pay a second time, nor use 
   expect(app.tools.pay.run).toHaveBeenCalledOnce()
 })
 
+describe.each(['model.replied', 'report.validated'])('a fork at %s, whose original then adopts', (type) => {
+  async function forked(adopt) {
+    const { runtime, result, events } = await runOf(
+      appOf(['Notes.'], { adopt: { ...adopt, approval: true } }),
+    )
+    await runtime.fork('r', { at: (await events(type))[0].seq, id: 'copy' })
+    await runtime.approve('r', result.pending[0].id)
+    await runtime.resume('r')
+    return { runtime, ...(await runtime.resume('copy')) }
+  }
+
+  test('does not adopt the same result unasked', async () => {
+    const run = vi.fn()
+    expect((await forked({ run })).pending).toMatchObject([{ kind: 'outcome_unknown', name: 'adopt' }])
+    expect(run).toHaveBeenCalledOnce()
+  })
+
+  test("adopts under the original's operation id, which a lookup finds and a target drops", async () => {
+    const published = []
+    const run = (_, { operationId }) => published.push(operationId)
+    const lookup = ({ operationId }) => published.find((it) => it === operationId)
+    expect((await forked({ run, lookup })).status).toBe('completed')
+
+    const { runtime, pending } = await forked({ run, effect: 'idempotent' })
+    await runtime.approve('copy', pending[0].id)
+    await runtime.resume('copy')
+    expect(published).toEqual([published[0], published[1], published[1]])
+  })
+})
+
 describe('an export', () => {
   const repaired = () =>
     appOf(['TODO', 'Ok.'], { checks: [check.notMatch('done', /TODO/)], adopt: { run: () => 1 } })

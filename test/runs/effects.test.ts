@@ -106,17 +106,21 @@ describe('time-outs and errors', () => {
     expect(run).toHaveBeenCalledOnce()
   })
 
-  test.each([{ status: 502 }, { statusCode: 504 }, { response: { status: 504 } }])(
-    "a gateway's error is a lost reply (%o)",
-    async (fields) => {
-      const run = vi.fn().mockRejectedValue(Object.assign(new Error('Bad gateway'), fields))
-      expect(await outcome({ run })).toMatchObject(UNKNOWN)
-    },
-  )
+  test.each([
+    { status: 502 },
+    { statusCode: 504 },
+    { response: { status: 500 } },
+    { $metadata: { httpStatusCode: 503 } },
+  ])("a server's error is a lost reply (%o)", async (fields) => {
+    const run = vi.fn().mockRejectedValue(Object.assign(new Error('Bad gateway'), fields))
+    expect(await outcome({ run })).toMatchObject(UNKNOWN)
+  })
 
-  test('a write that throws is an error for the model, unless its lookup finds that it landed', async () => {
+  test('a write that throws is an error for the model if its lookup finds nothing', async () => {
     const run = vi.fn().mockRejectedValue(new Error('HTTP 500'))
-    expect(resultsSeen((await outcome({ run })).app)).toEqual([{ type: 'error-text', value: 'HTTP 500' }])
+    expect(resultsSeen((await outcome({ run, lookup() {} })).app)).toEqual([
+      { type: 'error-text', value: 'HTTP 500' },
+    ])
     expect(resultsSeen((await outcome({ run, lookup: () => 'paid' })).app)).toEqual(PAID)
   })
 
