@@ -50,7 +50,12 @@ export async function bind(definition: Application, surroundings: Surroundings):
 
   const tools = new Map<string, BoundTool>()
   for (const [name, tool] of Object.entries(app.tools ?? {})) {
-    tools.set(name, await at(['tools', name, 'input'], bindTool(tool, cwd)))
+    const path = ['tools', name, 'input']
+    const bound = await at(path, bindTool(tool, cwd))
+    if (![bound.declaration.input.type ?? 'object'].flat().includes('object')) {
+      throw invalidApp(source, [{ path, message: "A model sends a tool's arguments as an object." }])
+    }
+    tools.set(name, bound)
   }
   const questions = new Map<string, BoundTool>()
   for (const [name, { askHuman }] of Object.entries(app.roles)) {

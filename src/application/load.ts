@@ -7,6 +7,7 @@ import { decode } from '../core/decode.ts'
 import { choices, messageOf, PawlError } from '../core/errors.ts'
 import { checkNesting, checkSize } from '../core/json.ts'
 import type { Application } from './definition.ts'
+import { locateInCode } from './locate.ts'
 import { type AppSource, SOURCE } from './mistakes.ts'
 
 type Reader = (file: string) => Promise<{ app: unknown; locate?: AppSource['locate'] }>
@@ -43,13 +44,15 @@ export async function loadApplication(path: string): Promise<Application> {
   } catch (cause) {
     if (PawlError.is(cause, 'invalid_app')) throw cause
     const code = PawlError.is(cause) ? cause.code : 'invalid_app'
-    throw new PawlError(code, `${file}${lineIn(file, cause)}: ${messageOf(cause)}`, { cause })
+    const message = messageOf(cause).replace(/\nRequire stack:.*/s, '')
+    throw new PawlError(code, `${file}${lineIn(file, cause)}: ${message}`, { cause })
   }
 }
 
 /** The line at which an app's own code threw. Compiling it keeps lines, but not columns. */
 function lineIn(file: string, error: unknown): string {
-  return /^:\d+/.exec(String((error as Error | undefined)?.stack).split(file)[1] ?? '')?.[0] ?? ''
+  const [, ...mentions] = String((error as Error | undefined)?.stack).split(file)
+  return mentions.map((after) => /^:\d+/.exec(after)?.[0]).find(Boolean) ?? ''
 }
 
 async function importCode(file: string): ReturnType<Reader> {
@@ -64,7 +67,8 @@ async function importCode(file: string): ReturnType<Reader> {
     // By default compiled code is kept in the temporary folder, where another user could replace it.
     fsCache: join(homedir(), '.cache', 'pawl', 'apps'),
   })
-  return { app: (await jiti.import<{ default?: unknown }>(file)).default }
+  const { default: app } = await jiti.import<{ default?: unknown }>(file)
+  return { app, locate: (path) => locateInCode(jiti, file, path) }
 }
 
 /** An app that has no zod of its own borrows ours. */

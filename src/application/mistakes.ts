@@ -9,7 +9,7 @@ export interface Mistake {
 /** Where an app was read from. */
 export interface AppSource {
   file: string
-  /** `line:column` of a place in the file, where the format lets us know. */
+  /** `line:column` of a place in the file. */
   locate?(path: readonly PropertyKey[]): string | undefined
 }
 

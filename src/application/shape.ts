@@ -29,19 +29,41 @@ const version = z.union(
   'Expected a string, such as "1". Put it in quotes.',
 )
 const milliseconds = z
-  .int()
-  .min(1)
-  .max(2 ** 31 - 1)
+  .int('Expected a whole number of milliseconds.')
+  .min(1, 'It must be 1 or more.')
+  .max(2 ** 31 - 1, 'It must be under 24 days.')
 const command = z
   .array(
     z.union([z.string(), z.number().transform(String)]),
     'Expected a list: the program, then its arguments.',
   )
   .min(1)
+  .refine(
+    ([program = '']) => !/^[^/\\]* /.test(program),
+    'Give each word as an item, as in [node, tool.mjs].',
+  )
 const functionOrCommand = z.union([fn, command], 'Expected a function, or a command as a list.')
-const schema = z.custom((value) => isObject(value) || isFunction(value), 'Expected a schema.')
+
+// JSON Schema ignores keys that it does not know, so a bare map of fields would let every value through.
+const SCHEMA_KEYS = ['type', 'properties', '$ref', 'anyOf', 'oneOf', 'allOf', 'enum', 'const']
+const isSchema = (value: object) =>
+  ['~standard', Symbol.for('vercel.ai.schema'), ...SCHEMA_KEYS].some((key) => key in value)
+const schema = z.custom(
+  (value) => isFunction(value) || (isObject(value) && isSchema(value as object)),
+  'Expected a schema, such as z.object({ … }) or { type: object, properties: { … } }.',
+)
 const model = z.union([text, z.custom(isObject)], 'Expected a model name or an AI SDK model object.')
-const pattern = z.union([z.instanceof(RegExp), text], 'Expected a regular expression.')
+// Each of these slips gives a valid pattern that matches nothing, so that a `notMatch` would always pass.
+const pattern = z
+  .union([z.instanceof(RegExp), text], 'Expected a regular expression.')
+  .refine(
+    (value) => typeof value !== 'string' || !/^\/.+\/[dgimsuvy]*$/.test(value),
+    'Leave off the slashes, and give any flags as `flags`. To match a first slash, write \\/.',
+  )
+  .refine(
+    (value) => typeof value !== 'string' || !value.includes('\b'),
+    'In these quotes \\b is a backspace. Write \\\\b.',
+  )
 
 const exactlyOne = (keys: string[]) =>
   [
@@ -223,6 +245,10 @@ export function mistakesIn(error: z.ZodError): Mistake[] {
 
 /** A copy of the app in one form, whichever way it was written. */
 export function checkShape(app: unknown): CheckedApplication {
+  if (!isObject(app) || app instanceof Promise) {
+    const message = 'Expected an app, as defineApplication(…) or await loadApplication(path) gives.'
+    throw invalidApp(undefined, [{ path: [], message }])
+  }
   const result = applicationShape.safeParse(app, {
     error: ({ code, input }) =>
       code === 'invalid_type' && input === undefined ? 'It is required.' : undefined,

@@ -54,6 +54,13 @@ function changes(before: object, after: object, prefix: string): string[] {
     if (isRecord(was) && isRecord(is)) return changes(was, is, `${path}.`)
     if (was === is) return []
     if (was === undefined || is === undefined) return `${path} was ${was === undefined ? 'added' : 'removed'}`
-    return `${path}: ${clip(JSON.stringify(was), 80)} → ${clip(JSON.stringify(is), 80)}`
+    return `${path}: ${contrast(JSON.stringify(was), JSON.stringify(is))}`
   })
+}
+
+/** Two texts from just before the place where they part, which in long instructions may be far in. */
+function contrast(was: string, is: string): string {
+  const common = was.split('').findIndex((unit, index) => unit !== is[index])
+  const from = common > 60 ? was.lastIndexOf(' ', common - 20) + 1 || common - 20 : 0
+  return [was, is].map((text) => (from ? '…' : '') + clip(text.slice(from), 80)).join(' → ')
 }

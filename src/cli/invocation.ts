@@ -35,6 +35,8 @@ export interface Invocation extends Output {
 export function invocationOf(output: Output, flags: CommonFlags, env: NodeJS.ProcessEnv): Invocation {
   loadEnv('.', env)
   const usualStore = env.PAWL_STORE || DEFAULT_STORE
+  // Whoever typed `npx pawl` has no `pawl` on their PATH.
+  const throughNpx = env.npm_lifecycle_event === 'npx' && /^\W?pawl\W?$/.test(env.npm_lifecycle_script ?? '')
   let runtime: ApplicationRuntime | undefined
 
   const settings = () => ({
@@ -70,7 +72,7 @@ export function invocationOf(output: Output, flags: CommonFlags, env: NodeJS.Pro
       const { store } = settings()
       // A URL may hold a password.
       const where = store === usualStore ? [] : ['--store', isPostgres(store) ? 'URL' : store]
-      return ['pawl', ...words, ...where].map(shellWord).join(' ')
+      return [...(throughNpx ? ['npx'] : []), 'pawl', ...words, ...where].map(shellWord).join(' ')
     },
     close: async () => runtime?.close(),
   }

@@ -1,5 +1,7 @@
 import { join } from 'node:path'
+import { ApplicationRegistry } from 'pawl-agent'
 import { expect, test } from 'vitest'
+import { z } from 'zod'
 import { PLAIN_APP, project } from './pawl.ts'
 
 const json = (app) => JSON.stringify({ id: 'a', version: '1', ...app }, null, 2)
@@ -32,7 +34,18 @@ test.each([
   [
     'app.ts',
     `export default ${json({ roles: { main: { instructions: '', delegates: ['x'] } } })}`,
-    /^: roles.main.delegates\[0\]: .*Valid choices: main/,
+    /^:8:9: roles.main.delegates\[0\]: .*Valid choices: main/,
+  ],
+  [
+    'app.ts',
+    `import { defineApplication, tool } from 'pawl-agent'
+const pay = tool({
+  effect: 'writes',
+  run() {},
+} as never)
+const app = defineApplication({ id: 'a', version: '1', roles: { a: { instructions: '' } }, tools: { pay } })
+export default app`,
+    /^:3:3: tools.pay.effect: /,
   ],
   ['app.ts', 'const a: number = 1\nconst b = ;\n', /^:2: .*Unexpected token/],
   [
@@ -41,13 +54,41 @@ test.each([
     /^:3: missing is not defined/,
   ],
   ['app.ts', 'export const app = {}', /^: .*default export/],
-  ['app.mjs', "import 'no-such-package'", /^(:1)?: .*no-such-package/],
+  ['app.mjs', "\nimport 'no-such-package'", /^:2: .*no-such-package'$/],
   ['app.txt', PLAIN_APP, /^: .*Valid choices: .ts/],
 ])('a mistake in %s is given with its place: %j', async (file, text, message) => {
   const { pawl, cwd } = project({ [file]: text })
   const { exit, json } = await pawl('run', file, 'Hi', '--json')
   expect([exit, json.error.code]).toEqual([2, 'invalid_app'])
   expect(json.error.message.replace(join(cwd, file), '')).toMatch(message)
+})
+
+test.each([
+  [{ checks: [{ id: 'a', notMatch: '/TODO/i' }] }, /notMatch: Leave off the slashes/],
+  [{ checks: [{ id: 'a', notMatch: '\bTODO\b' }] }, /notMatch: .*backspace/],
+  [{ checks: [{ id: 'a', schema: { priority: 'number' } }] }, /schema: Expected a schema/],
+  [{ tools: { a: { input: { order: z.string() }, run() {} } } }, /input: Expected a schema/],
+  [{ tools: { a: { input: z.string(), run() {} } } }, /input: .*as an object/],
+  [{ tools: { a: { command: ['node tool.mjs'] } } }, /command: Give each word as an item/],
+  [{ tools: { a: { command: ['a'], timeout: '30s' } } }, /timeout: .*milliseconds/],
+])('a slip that would pass unnoticed until a run is refused: %#', async (parts, message) => {
+  const app = { id: 'a', version: '1', roles: { main: { instructions: '' } }, ...parts }
+  await expect(new ApplicationRegistry().register(app)).rejects.toThrow(message)
+})
+
+test('a path or a promise in place of an app is told how to load it', async () => {
+  for (const app of ['app.yaml', Promise.resolve({})]) {
+    await expect(new ApplicationRegistry().register(app)).rejects.toThrow(/await loadApplication/)
+  }
+})
+
+test('a change far into long instructions is shown', async () => {
+  const app = (word) =>
+    `${PLAIN_APP.replace('Help.', `${'Help. '.repeat(50)}Be ${word}.`)}model: { script: [Hi] }`
+  const { pawl, write } = project({ 'app.yaml': app('brief') })
+  await pawl('run', 'app.yaml', 'Hi', '--id', 'r', '--detach')
+  write('app.yaml', app('thorough'))
+  expect((await pawl('resume', 'r')).stderr).toMatch(/instructions: ….*Be brief\." → ….*Be thorough\."/)
 })
 
 test('an app file saved on Windows is the same app', async () => {

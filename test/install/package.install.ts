@@ -15,6 +15,7 @@ const env = {
   PAWL_MODEL: '',
   PAWL_BASE_URL: '',
   PAWL_STORE: '',
+  npm_config_yes: 'false',
   npm_config_better_sqlite3_local_prebuilds: root,
 }
 const at = (cwd) => execa({ cwd, env })
@@ -43,7 +44,8 @@ async function installAndRun(name, source) {
   await $`npm install --prefix . --prefer-offline ${source}`
   for (const flags of [[], ['--yaml']]) {
     const { command } = JSON.parse((await $`npx --no pawl init --json ${flags}`).stdout)
-    expect((await $`sh -c ${`npx --no ${command}`}`).stdout).toMatch(/^Order A-1042 has shipped/)
+    expect(command).toMatch(/^npx pawl run /)
+    expect((await $`sh -c ${command}`).stdout).toMatch(/^Order A-1042 has shipped/)
   }
   return { folder, $ }
 }

@@ -38,7 +38,7 @@ export function recordLines(record: RunRecord): Line[] {
       )
     case 'tool.finished': {
       const { name, outcome } = record
-      if (!outcome.ok) return [[red('← '), name, ' ', clipped(outcome.message, 'red')]]
+      if (!outcome.ok) return [[red('← '), name, ' failed: ', clipped(outcome.message, 'red')]]
       return isProtocol(name) ? [] : [[cyan('← '), name, ' ', clipped(textOf(outcome.value), 'dim')]]
     }
     case 'effect.found':
