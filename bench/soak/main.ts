@@ -4,12 +4,14 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { lane, sum } from '../../test/crash/driver.ts'
+import { audit, total } from '../../test/crash/audit.ts'
+import { killAtRandom } from '../../test/crash/driver.ts'
+import { SCENARIOS } from '../../test/crash/scenarios.mjs'
 import { table } from '../report.ts'
 
 const { values } = parseArgs({
   options: {
-    kills: { type: 'string', default: '500' },
+    kills: { type: 'string', default: '2000' },
     lanes: { type: 'string', default: '2' },
     seed: { type: 'string', default: String(randomInt(1, 1e9)) },
   },
@@ -24,16 +26,32 @@ const [kills, lanes, seed] = [whole('kills'), whole('lanes'), whole('seed')]
 
 const folder = mkdtempSync(join(tmpdir(), 'pawl-soak-'))
 console.error(`Killing ${kills} workers, with seed ${seed}, in ${folder}`)
-const totals = Array.from({ length: lanes }, (_, index) => {
-  const world = mkdtempSync(join(folder, 'world-'))
-  return lane(`${world}.db`, world).killAtRandom(Math.floor((kills + index) / lanes), seed + index)
-})
-const { runs, recoveries, lookedUp, settled, faults } = sum(await Promise.all(totals))
+let killed = 0
+const onKill = () => ++killed % 100 || console.error(`${killed} of ${kills}`)
 
+async function lane(index: number) {
+  const world = mkdtempSync(join(folder, 'world-'))
+  const store = `${world}.db`
+  await killAtRandom(store, world, { kills: Math.floor((kills + index) / lanes), seed: seed + index, onKill })
+  return audit(store, world)
+}
+const runs = (await Promise.all(Array.from({ length: lanes }, (_, index) => lane(index)))).flat()
+
+const rowOf = (name: string, some: typeof runs) => [
+  name,
+  some.length,
+  ...['deaths', 'lookedUp', 'settled'].map((key) => total(some, key)),
+  some.flatMap((run) => run.faults).length,
+]
+const runsOf = (name: string) => runs.filter(({ app }) => app === name)
 table(
-  ['Kills', 'Runs', 'Recoveries', 'Writes found by lookup', 'Writes settled by a person', 'Faults'],
-  [[kills, runs, recoveries, lookedUp, settled, faults.length]],
+  ['App', 'Runs', 'Interruptions', 'Writes found by lookup', 'Writes settled by a person', 'Faults'],
+  [
+    ...Object.keys(SCENARIOS).map((name) => rowOf(name, runsOf(name))),
+    rowOf(`All, in ${killed} kills`, runs),
+  ],
 )
+const faults = runs.flatMap((run) => run.faults)
 for (const fault of faults) console.log(fault)
 if (faults.length) process.exitCode = 1
 else rmSync(folder, { recursive: true })

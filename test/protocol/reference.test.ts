@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url'
 import { hashOf } from 'pawl-agent'
 import { startModelServer } from 'pawl-agent/testing'
 import { expect, onTestFinished, test } from 'vitest'
+import { mortalRuntime } from '../support/mortal.ts'
 import { call, eventsOf, openRuntime, scratch } from '../support/runtime.ts'
 import { newStore } from '../support/store.ts'
 import { RUN, TASK, watchedApp } from './reference.ts'
@@ -60,8 +61,8 @@ test('the reference app, stopped in one process and resumed in another', async (
   expect(world()).toMatchObject({ calls: ['facts', 'check c1', 'check c2'], posts: [] })
 
   // A new process adopts B2, and a third finds nothing to do. Neither runs the tool, or checks A, again.
-  await work('0')
-  await work('0')
+  await work('finish')
+  await work('finish')
   const { status, output, candidates } = await runtime.show(RUN)
   const finished = { ...PUBLISHED, calls: ['facts', 'check c1', 'check c2', 'check c3'] }
   expect({ status, output }).toEqual({ status: 'completed', output: POST })
@@ -86,27 +87,54 @@ test('the reference app, stopped in one process and resumed in another', async (
   expect(world()).toEqual(finished)
 })
 
-test("a kill at any entry, or on either side of the site's commits, ends in the same post and timeline", async () => {
-  const { lines: points, runtime: whole } = await after('0')
+async function expectPublished(runtime, { app, world }, where) {
+  const { output, usage } = await runtime.run(app, TASK, { id: RUN })
+  const ending = { output, modelCalls: usage.modelCalls, ...world() }
+  expect(ending, where).toMatchObject({ output: POST, modelCalls: 8, ...PUBLISHED })
+}
+
+test.each(['before posts', 'after posts'])('a kill just %s are committed publishes once', async (point) => {
+  const { killed, runtime, ...watched } = await after(point)
+  expect(killed).toBe(true)
+  await expectPublished(runtime, watched, point)
+})
+
+test("a death at any entry, or on either side of the site's commits, ends in the same post and timeline", async () => {
+  const store = await newStore()
+  const heir = await openRuntime({ store })
+
+  /** Gives the points that it passed. */
+  async function dieAfter(count) {
+    const [folder, points] = [scratch(), []]
+    const { live, die, isAlive } = await mortalRuntime(store)
+    const pass = (point) => isAlive() && points.push(point) === count && die()
+    const { app, site } = watchedApp(folder, (point) => {
+      pass(point)
+      if (!isAlive()) throw new Error('The dead commit nothing.')
+    })
+    // An entry is heard as soon as its commit is stored, before anything acts on it.
+    const onEvent = ({ seq }) => seq && pass(`entry ${seq}`)
+    await live((runtime) => runtime.run(app, TASK, { id: RUN, onEvent }))
+    site.close()
+
+    const watched = watchedApp(folder)
+    await expectPublished(heir, watched, points.at(-1))
+    const entries = await eventsOf(heir, RUN)
+    watched.site.close()
+    await heir.delete(RUN)
+    return { points, entries }
+  }
+
+  const { points, entries } = await dieAfter(Number.POSITIVE_INFINITY)
   const expected = [
-    ...(await eventsOf(whole, RUN)).map(({ seq }) => `entry ${seq}`),
+    ...entries.map(({ seq }) => `entry ${seq}`),
     ...Object.entries(PUBLISHED).flatMap(([table, rows]) =>
       rows.flatMap(() => [`before ${table}`, `after ${table}`]),
     ),
   ]
   expect(points.toSorted()).toEqual(expected.toSorted())
-
-  const open = points.map((_, index) => index + 1)
-  async function lane() {
-    for (let point = open.shift(); point; point = open.shift()) {
-      const { killed, lines, runtime, app, world } = await after(String(point))
-      const { output, usage } = await runtime.run(app, TASK, { id: RUN })
-      const ending = { killed, output, modelCalls: usage.modelCalls, ...world() }
-      expect(ending, lines.at(-1)).toMatchObject({ killed: true, output: POST, modelCalls: 8, ...PUBLISHED })
-      await runtime.close()
-    }
-  }
-  await Promise.all([lane(), lane()])
+  for (let count = 1; count <= points.length; count++)
+    expect((await dieAfter(count)).points).toHaveLength(count)
 }, 600_000)
 
 test('`npm start` says which model it uses, and publishes each time that it is run', async () => {

@@ -9,8 +9,28 @@ import { timelineOf } from '../../examples/reference/timeline.ts'
 export { TASK } from '../../examples/reference/app.ts'
 export const RUN = 'lantern'
 
-/** The reference app on a site in `folder`. Its tool and its check leave a line there each time they run. */
-export function watchedApp(folder) {
+/** A trigger fires inside the statement's transaction, and so just before its commit. */
+function straddle(site, reach, service, method, table) {
+  const original = service[method]
+  let touched = false
+  site.function(`touch_${table}`, () => {
+    touched = true
+    reach(`before ${table}`)
+  })
+  site.exec(`CREATE TEMP TRIGGER on_${table} AFTER INSERT ON ${table} BEGIN SELECT touch_${table}(); END`)
+  service[method] = (...input) => {
+    touched = false
+    const result = original(...input)
+    if (touched) reach(`after ${table}`)
+    return result
+  }
+}
+
+/**
+ * The reference app on a site in `folder`. Its tool and its check leave a line there each time they run, and
+ * `reach` is called on both sides of each of the site's commits.
+ */
+export function watchedApp(folder, reach = (_) => {}) {
   const site = new Sqlite(join(folder, 'site.db'))
   site.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF')
   const app = { ...announcer(site), model: scriptedModel(SCRIPT) }
@@ -27,6 +47,9 @@ export function watchedApp(folder) {
     { ...grounded, fn: logged(grounded.fn, ({ candidate }) => `check ${candidate.handle}`) },
     ...checks,
   ]
+  straddle(site, reach, app.services.candidates, 'put', 'drafts')
+  straddle(site, reach, app.services.candidates, 'adopt', 'posts')
+  straddle(site, reach, app.services.projector, 'project', 'timeline')
 
   const world = () => ({
     calls: readFileSync(log, 'utf8').trim().split('\n'),
