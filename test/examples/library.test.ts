@@ -8,7 +8,7 @@ const root = join(import.meta.dirname, '../..')
 
 it("runs the manual's library program as written, and pays once in two runs", async () => {
   const cwd = scratch()
-  const page = readFileSync(join(root, 'docs/library.md'), 'utf8')
+  const page = readFileSync(join(root, 'docs/api.md'), 'utf8')
   writeFileSync(join(cwd, 'main.mjs'), /```ts\n(.*?)```/s.exec(page)[1])
   mkdirSync(join(cwd, 'node_modules'))
   symlinkSync(root, join(cwd, 'node_modules/pawl-agent'))
