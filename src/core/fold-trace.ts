@@ -1,7 +1,7 @@
 import { compact, tell, tellContract } from './fold-history.ts'
 import { hashOf } from './hash.ts'
 import type { Json } from './json.ts'
-import { replyText } from './messages.ts'
+import { replyText, type Tokens } from './messages.ts'
 import { ROOT, type TaskContract } from './protocol.ts'
 import type { AboutTrace, Entry, RecordOf } from './records.ts'
 import { type Call, candidateIn, type RunState, type Trace, traceIn } from './state.ts'
@@ -92,6 +92,7 @@ export function applyToTrace(state: RunState, entry: Entry<AboutTrace>): void {
       takeReply(state, trace, entry)
       break
     case 'model.discarded':
+      if (entry.reason === 'length') noteCutOff(trace, entry.tokens)
       trace.discarded += 1
       tell(trace, DISCARDED_REPLY[entry.reason])
       break
@@ -147,6 +148,17 @@ export function applyToTrace(state: RunState, entry: Entry<AboutTrace>): void {
     case 'trace.failed':
       trace.failure = entry.error
   }
+}
+
+/**
+ * Anthropic, vLLM and llama.cpp cut a reply off where the window ends, and refuse nothing. It shows when a longer
+ * request gets a reply that is shorter by as much.
+ */
+function noteCutOff(trace: Trace, tokens: Tokens): void {
+  const { input, output } = trace.cutOff ?? tokens
+  const total = tokens.input + tokens.output
+  if (tokens.input > input + 2 && Math.abs(total - input - output) <= 2) trace.window = total
+  trace.cutOff = tokens
 }
 
 function takeReply(state: RunState, trace: Trace, entry: Entry<RecordOf<'model.replied'>>): void {

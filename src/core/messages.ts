@@ -12,12 +12,18 @@ export interface Tokens {
   output: number
   /** The part of `input` that the provider read from its prompt cache. */
   cached?: number
+  /** The part of `input` that it wrote to that cache, where that has a price of its own. */
+  stored?: number
 }
 
 export function userMessage(text: string): Message {
   return { role: 'user', content: [{ type: 'text', text }] }
 }
 
+/** OpenAI's models mark their remarks along the way, which are no part of the answer. */
+const isRemark = ({ providerOptions }: ReplyPart) =>
+  (providerOptions?.openai ?? providerOptions?.azure)?.phase === 'commentary'
+
 export function replyText(content: readonly ReplyPart[]): string {
-  return content.map((part) => (part.type === 'text' ? part.text : '')).join('')
+  return content.map((part) => (part.type === 'text' && !isRemark(part) ? part.text : '')).join('')
 }

@@ -3,7 +3,7 @@ import type { AgentRole, EffectKind, RunConfigSnapshot, RunLimits } from './decl
 import { type Failure, PawlError } from './errors.ts'
 import type { Json } from './json.ts'
 import type { Lifecycle } from './lifecycle.ts'
-import type { Message } from './messages.ts'
+import type { Message, Tokens } from './messages.ts'
 import type {
   ArtifactRef,
   CandidateRef,
@@ -113,6 +113,8 @@ export interface Trace {
   answer?: Answer
   /** Replies in a row that could not be used. */
   discarded: number
+  /** The size of the last one that was cut off, and of its request. */
+  cutOff?: Tokens
   progress: TaskProgressRevision[]
   artifacts: ArtifactRef[]
   candidates: string[]

@@ -1,5 +1,6 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider'
 import type { Message } from '../core/messages.ts'
+import { toolWording } from './tool-schemas.ts'
 import type { ModelObject, ModelRequest } from './types.ts'
 import { v4Prompts } from './v4.ts'
 
@@ -9,10 +10,12 @@ export function callOptions(model: ModelObject): (request: ModelRequest) => Lang
   const anthropic = model.provider.includes('anthropic')
   const refusesEmpty = anthropic || model.provider.startsWith('google')
   const responses = /^(openai|azure)\.responses$/.exec(model.provider)?.[1]
+  // Left unsaid, the Responses API makes every optional argument required, and the model invents values.
+  const worded = toolWording(responses ? { strict: false } : {})
 
   return ({ prompt, tools, settings }) => {
     const options = { ...settings, prompt: convert ? convert(prompt) : prompt } as LanguageModelV3CallOptions
-    if (tools?.length) options.tools = tools
+    if (tools?.length) options.tools = worded(tools)
     if (refusesEmpty) options.prompt = options.prompt.filter(hasContent)
     if (anthropic) options.prompt = withBreakpoints(options.prompt)
     if (responses) {

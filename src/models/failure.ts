@@ -28,8 +28,11 @@ interface ErrorFields {
 // Providers share no code for these, so each is known by its wording.
 const BAD_KEY = /API_KEY_INVALID|api key (not valid|expired)|invalid_api_key|authentication_error/i
 const OVERFLOW =
-  /context_length_exceeded|maximum (context|prompt) length|exceeds? (the )?(available )?context|(prompt|input) is too long|input token count.{0,40} exceeds|longer than the (maximum model|model's context) length|reduce the length of the messages/i
-const HOPELESS = /insufficient_quota|invalid_request_error|invalid_prompt/
+  /context_length_exceeded|maximum (context|prompt) length|exceed(s|ed)? (the )?(available |model('s)? )?(context|token limit)|context (length|size|window) (has been )?exceed|(prompt|input) is too long|(input|prompt) token count.{0,40} exceeds|(longer|greater) than the (maximum model|(model's )?context) length|reduce the length of the messages/i
+/** Spent credit, and a request larger than a whole minute's allowance, come as a 429 that no wait cures. */
+const HOPELESS = /insufficient_quota|invalid_prompt|request too large for/i
+/** Within a stream this has no status, or a 500 that the provider's package made up. */
+const INVALID = /^\{"type":"invalid_request_error"/
 const NETWORK = /^(ECONN|ETIMEDOUT|EPIPE|EAI_AGAIN|ENOTFOUND|E(HOST|NET)UNREACH|UND_ERR)/
 const MAX_DETAIL = 500
 
@@ -77,16 +80,22 @@ export function explainer({ name, model, keyVariable, env, now }: Subject) {
       const message = `The model ${name} sent a tool call's arguments as an object; the protocol has them as JSON text.`
       throw new PawlError('model_rejected', message, { hint: 'Update the model server.' })
     }
-    const transient = status
-      ? status === 408 || status === 409 || status === 429 || status >= 500
-      : interrupted || fields.isRetryable === true || NETWORK.test(String(fields.cause?.code ?? fields.code))
-    if (!transient || HOPELESS.test(evidence)) {
+    if (HOPELESS.test(evidence) || !isTransient(fields, status, interrupted)) {
       const hint =
         status === 404 ? "Check the model's name, and the base URL, which usually ends in /v1." : undefined
       throw new PawlError('model_rejected', worded('rejected the request'), { hint })
     }
     return { message: worded('failed'), statedWait: statedWait(fields, now()) }
   }
+}
+
+function isTransient(fields: ErrorFields, status: number | undefined, interrupted: boolean): boolean {
+  const advice = fields.responseHeaders?.['x-should-retry']
+  if (advice) return advice === 'true'
+  if (status === 408 || status === 409 || status === 429) return true
+  if (fields.type === 'invalid_request_error' || INVALID.test(fields.responseBody ?? '')) return false
+  if (status) return status >= 500
+  return interrupted || fields.isRetryable === true || NETWORK.test(String(fields.cause?.code ?? fields.code))
 }
 
 function fieldsOf(error: unknown): ErrorFields {
@@ -111,9 +120,9 @@ function hasObjectArguments({ value }: ErrorFields): boolean {
   return Array.isArray(calls) && calls.some((call) => call?.function?.arguments instanceof Object)
 }
 
-/** `retry-after-ms`, `retry-after` in seconds or as a date, or the RetryInfo in Google's error body. */
+/** `retry-after-ms`, `retry-after` in seconds or as a date, Google's RetryInfo, or OpenAI's words within a stream. */
 function statedWait(
-  { responseHeaders: headers, responseBody }: ErrorFields,
+  { responseHeaders: headers, responseBody, message }: ErrorFields,
   now: number,
 ): number | undefined {
   const after = headers?.['retry-after'] || undefined
@@ -122,5 +131,6 @@ function statedWait(
     Number(after) * 1000,
     after?.includes(':') ? Date.parse(after) - now : Number.NaN,
     Number(/"retryDelay":\s*"([\d.]+)s"/.exec(responseBody ?? '')?.[1]) * 1000,
+    Number(/try again in ([\d.]+)s\b/.exec(String(message))?.[1]) * 1000,
   ].find((wait) => wait >= 0)
 }

@@ -1,7 +1,8 @@
 import { choices, PawlError } from '../core/errors.ts'
+import { ollamaGuard } from './ollama.ts'
 import { KEY_VARIABLE } from './secrets.ts'
 import { transport } from './transport.ts'
-import type { Environment, ModelObject } from './types.ts'
+import type { Environment, ModelObject, ModelRequest } from './types.ts'
 
 interface Connection {
   apiKey: string
@@ -39,12 +40,19 @@ const PROVIDERS = {
   },
 } satisfies Record<string, Provider>
 
-/** The model object for a name, and the variable that its key comes from. */
+export interface Connected {
+  model: ModelObject
+  /** The variable that its key comes from. */
+  keyVariable?: string
+  /** Throws if the reply to this request, which has just come, can't be trusted. */
+  checkAnswered?(request: ModelRequest): Promise<void>
+}
+
 export async function namedModel(
   name: string,
   baseUrl: string | undefined,
   env: Environment,
-): Promise<{ model: ModelObject; keyVariable: string }> {
+): Promise<Connected> {
   if (baseUrl) {
     const keyVariable = KEY_VARIABLE.compatible
     const connection = {
@@ -53,8 +61,9 @@ export async function namedModel(
       fetch: transport,
     }
     const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible')
-    const provider = createOpenAICompatible({ name: 'compatible', includeUsage: true, ...connection })
-    return { model: provider(name), keyVariable }
+    const { metadataExtractor, checkAnswered } = ollamaGuard(name, connection.baseURL, connection.apiKey)
+    const settings = { name: 'compatible', includeUsage: true, metadataExtractor, ...connection }
+    return { model: createOpenAICompatible(settings)(name), keyVariable, checkAnswered }
   }
 
   const [, prefix = '', modelId] = /^([^/]+)\/(.+)$/.exec(name) ?? []

@@ -5,6 +5,7 @@ import type {
   LanguageModelV3Usage,
   SharedV3ProviderMetadata,
 } from '@ai-sdk/provider'
+import { PawlError } from '../core/errors.ts'
 import { checkSize } from '../core/json.ts'
 import type { ReplyPart, Tokens } from '../core/messages.ts'
 import { settleCalls } from './tool-calls.ts'
@@ -79,6 +80,16 @@ export function addPart(draft: Draft, part: StreamPart, watch: Watch | undefined
       draft.content.push(kept)
       break
     }
+    case 'stream-start':
+      // DeepSeek's package leaves a PDF out, and the model would answer as though it had read it.
+      if (
+        part.warnings?.some((it) => it.type === 'unsupported' && it.feature.startsWith('user message part'))
+      ) {
+        throw new PawlError('model_rejected', 'The model does not take one of the files in its prompt.', {
+          hint: 'Use another model, or set context.files to false to give it only their names.',
+        })
+      }
+      break
     case 'finish':
       draft.end = part
       break
@@ -126,6 +137,8 @@ export function finishDraft({ content, callsOwed, end }: Draft): Reply {
 const OTHER_STOPS = /^(stop|eos|eos_token|end_turn|stop_sequence)$/i
 
 function finishOf({ unified, raw }: LanguageModelV3FinishReason): Reply['finish'] {
+  // Anthropic's package calls a turn that was paused part way a `stop`.
+  if (raw === 'pause_turn') return 'length'
   if (unified === 'stop' || unified === 'tool-calls') return 'complete'
   if (unified === 'length') return 'length'
   if (unified === 'content-filter') return 'refused'
@@ -149,6 +162,8 @@ function tokensOf(usage: LanguageModelV3Usage | undefined): Tokens {
   }
   const cached = count(usage?.inputTokens?.cacheRead)
   if (cached) tokens.cached = cached
+  const stored = count(usage?.inputTokens?.cacheWrite)
+  if (stored) tokens.stored = stored
   return tokens
 }
 

@@ -1,10 +1,10 @@
 import { PawlError } from '../core/errors.ts'
 import { callOptions } from './call-options.ts'
 import { explainer } from './failure.ts'
-import { namedModel } from './providers.ts'
+import { type Connected, namedModel } from './providers.ts'
 import { type RetryOptions, retrying } from './retry.ts'
 import { streamer } from './stream.ts'
-import type { Environment, Model, ModelObject, ModelSource } from './types.ts'
+import type { Environment, Model, ModelSource } from './types.ts'
 
 export interface ResolveOptions {
   /** An OpenAI-compatible server, to which a model's name is sent as typed. */
@@ -24,7 +24,7 @@ export function modelName(source: ModelSource): string {
 
 export async function resolveModel(source: ModelSource, options: ResolveOptions): Promise<Model> {
   const { env, retry = {}, now = Date.now, random = Math.random } = options
-  const { model, keyVariable } = await modelObject(source, options)
+  const { model, keyVariable, checkAnswered } = await modelObject(source, options)
   const name = modelName(source)
   const optionsFor = callOptions(model)
   const stream = streamer(model, retry.idleTimeout)
@@ -34,13 +34,21 @@ export async function resolveModel(source: ModelSource, options: ResolveOptions)
     explain,
     random,
   })
-  return { name, ask }
+  if (!checkAnswered) return { name, ask }
+  return {
+    name,
+    async ask(request, signal, watch) {
+      const reply = await ask(request, signal, watch)
+      await checkAnswered(request)
+      return reply
+    },
+  }
 }
 
 export async function modelObject(
   source: ModelSource,
   { baseUrl, env }: Pick<ResolveOptions, 'baseUrl' | 'env'>,
-): Promise<{ model: ModelObject; keyVariable?: string }> {
+): Promise<Connected> {
   if (typeof source === 'string') return namedModel(source, baseUrl, env)
   if (typeof source?.doStream !== 'function') {
     throw new PawlError('unknown_model', 'The model is neither a name nor an AI SDK language model object.')

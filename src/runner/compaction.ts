@@ -1,3 +1,4 @@
+import { BYTES_PER_TOKEN, estimate } from '../core/estimate.ts'
 import { clip, type Json, textOf } from '../core/json.ts'
 import { type Message, replyText, userMessage } from '../core/messages.ts'
 import type { RunRecord } from '../core/records.ts'
@@ -5,7 +6,7 @@ import type { RunState, Trace } from '../core/state.ts'
 import { contractText } from '../core/wording.ts'
 import type { ModelRequest } from '../models/types.ts'
 import type { ModelCall } from './model-call.ts'
-import { BYTES_PER_TOKEN, countedSize, estimate, windowOf } from './window.ts'
+import { countedSize, windowOf } from './window.ts'
 
 /** The share of the window at which history is compacted. The rest is for the reply, and for our errors. */
 const FULL = 0.75
