@@ -38,7 +38,7 @@ export interface Host extends HostOptions {
 }
 
 export async function findRun({ store }: Host, id: string): Promise<StoredRun> {
-  const run = await store.find(id)
+  const run = await store.find(String(id))
   if (!run) throw new PawlError('run_not_found', `There is no run "${id}" in this store.`)
   return run
 }

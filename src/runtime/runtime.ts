@@ -21,6 +21,7 @@ import type { DecisionOptions } from './decisions.ts'
 import { type EventOptions, readEvents } from './event-log.ts'
 import { handleOf, type RunHandle } from './handle.ts'
 import { type Host, type HostOptions, newRunId, openJournal } from './host.ts'
+import { checkOptions } from './options.ts'
 import type { RestoreOptions } from './restore.ts'
 import type { RunResult } from './result.ts'
 import type { ResumeOptions, RunOptions, SendOptions } from './runs.ts'
@@ -59,6 +60,7 @@ export class ApplicationRuntime {
   }
 
   static async open(options: RuntimeOptions = {}): Promise<ApplicationRuntime> {
+    checkOptions('open', options)
     const { store: location = DEFAULT_STORE, applications = [], ...given } = options
     const { env = process.env, now = Date.now, newId = randomUUID } = given
     const registry = new ApplicationRegistry(env)
@@ -85,7 +87,8 @@ export class ApplicationRuntime {
   }
 
   /** Runs a task until it ends, waits for a person or is stopped. */
-  run<Checks extends readonly Check[]>(app: Application<Checks>, task: Task, options: RunOptions = {}) {
+  async run<Checks extends readonly Check[]>(app: Application<Checks>, task: Task, options: RunOptions = {}) {
+    checkOptions('run', options)
     const { id = newRunId(this.#host) } = options
     const result = this.#host.claims.holdUnless(options.detach, id, async (stopped) =>
       (await runs()).run(this.#host, id, app, task, options, stopped),
@@ -103,14 +106,16 @@ export class ApplicationRuntime {
     return handleOf(id, (onEvent) => this.run(app, task, { ...options, id, onEvent }))
   }
 
-  resume(id: string, options: ResumeOptions = {}): Promise<RunResult> {
+  async resume(id: string, options: ResumeOptions = {}): Promise<RunResult> {
+    checkOptions('resume', options)
     return this.#host.claims.holdUnless(options.detach, id, async (stopped) =>
       (await runs()).resume(this.#host, id, options, stopped),
     )
   }
 
   /** Adds a follow-up turn, with a contract, validation and limits of its own. */
-  send(id: string, task: Task, options: SendOptions = {}): Promise<RunResult> {
+  async send(id: string, task: Task, options: SendOptions = {}): Promise<RunResult> {
+    checkOptions('send', options)
     return this.#host.claims.holdUnless(options.detach, id, async (stopped) =>
       (await runs()).send(this.#host, id, task, options, stopped),
     )
@@ -130,8 +135,10 @@ export class ApplicationRuntime {
   async approve(
     id: string,
     pending: string,
-    { input, by }: DecisionOptions & { input?: Json } = {},
+    options: DecisionOptions & { input?: Json } = {},
   ): Promise<RunResult> {
+    checkOptions('approve', options)
+    const { input, by } = options
     return (await decisions()).decide(
       this.#host,
       id,

@@ -58,7 +58,8 @@ export async function serve(options: ServeOptions = {}): Promise<Server> {
   const token = options.token ?? (env.PAWL_TOKEN || randomBytes(24).toString('hex'))
   const settings = parse('serve', settingsShape, { ...options, token })
 
-  const runtime = await ApplicationRuntime.open({ ...options, loadAppFiles: undefined })
+  const opening = Object.entries(options).filter(([key]) => key !== 'onError' && !(key in settings))
+  const runtime = await ApplicationRuntime.open({ ...Object.fromEntries(opening), loadAppFiles: undefined })
   const host = ApplicationRuntime.hostOf(runtime)
   const driver = openDriver(runtime, { ...settings, onError })
   const apps = new Map(applications.map((app) => [app.id, app]))
