@@ -1,4 +1,4 @@
-import { openStore } from '../../dist/store/open.js'
+import { openStore } from '../../src/store/open.ts'
 import { type Target, table } from '../report.ts'
 import { type Served, served, sideBySide, timed } from './served.ts'
 

@@ -3,6 +3,7 @@ import { PawlError } from '../core/errors.ts'
 import { type Answer, type Output, refusal } from './answer.ts'
 import { type Action, declareCommands } from './commands.ts'
 import { filled } from './flags.ts'
+import { invocationOf } from './invocation.ts'
 import { manifest } from './manifest.ts'
 
 /** Parses a command line, runs the verb that it names, and delivers its answer. */
@@ -23,7 +24,7 @@ export async function dispatch(args: string[], output: Output): Promise<void> {
   // A verb's code is loaded only when it is called, which keeps `pawl --help` and `pawl list` quick.
   const action: Action = (load, name) =>
     async function () {
-      const [verbs, { invocationOf }] = await Promise.all([load(), import('./invocation.ts')])
+      const verbs = await load()
       const invocation = invocationOf(output, program.opts(), process.env)
       const verb = verbs[name] as (...args: unknown[]) => Promise<Answer>
       try {

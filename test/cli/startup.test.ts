@@ -15,8 +15,7 @@ test.each([['--help'], ['list'], ['show r']])('pawl %s loads nothing that only a
     cwd: folder.cwd,
     node: ['--import', asModule(LIST_IMPORTS)],
   })
-  expect([exit, stderr]).toEqual([0, expect.stringContaining('cli/program.js')])
-  const heavy =
-    /node_modules\/(?!commander|better-sqlite3|canonicalize)|dist\/(models|runner|improve|server)\//
+  expect([exit, stderr]).toEqual([0, expect.stringContaining('cli/main.js')])
+  const heavy = /node_modules\/(?!canonicalize)|chunks\/(?!runtime|rolldown-runtime)/
   expect(stderr.split('\n').filter((url) => heavy.test(url))).toEqual([])
 })

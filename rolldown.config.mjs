@@ -1,0 +1,39 @@
+import { defineConfig } from 'rolldown'
+
+// Node takes about a millisecond to load each module, so the package ships as a few files. Dependencies stay outside.
+
+const COMMON_JS = /^(better-sqlite3|commander)$/
+
+/** To `import` a CommonJS package, Node first scans its source for exports. `require` needs no scan. */
+const requireCommonJs = {
+  name: 'require-common-js',
+  resolveId: (id, _, { kind }) => (COMMON_JS.test(id) ? (kind === 'require-call' ? false : `\0${id}`) : null),
+  load: (id) => (COMMON_JS.test(id.slice(1)) ? `module.exports = require('${id.slice(1)}')` : null),
+}
+
+export default defineConfig({
+  input: Object.fromEntries(
+    ['index', 'testing/index', 'workers/index', 'server/index', 'cli/main'].map((name) => [
+      name,
+      `src/${name}.ts`,
+    ]),
+  ),
+  platform: 'node',
+  external: (id) => /^(?!src\/)[\w@]/.test(id) && !COMMON_JS.test(id),
+  plugins: [requireCommonJs],
+  preserveEntrySignatures: 'allow-extension',
+  output: {
+    dir: 'dist',
+    // One folder down, like the sources, so that a path from `import.meta.url` means the same in both.
+    chunkFileNames: 'chunks/[name].js',
+    comments: false,
+    codeSplitting: {
+      // Each takes all that its modules import, and that no earlier group has.
+      groups: [
+        { name: 'runtime', test: /src.(runtime.runtime|store.sqlite|core.decode)\.ts$/ },
+        { name: 'library', test: /src.application.(definition|checks|load)\.ts$/ },
+        { name: 'runner', test: /src.(runtime.runs|application.bind)\.ts$/ },
+      ],
+    },
+  },
+})
