@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { createReadStream } from 'node:fs'
-import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { pipeline } from 'node:stream/promises'
@@ -42,15 +42,29 @@ function* jsonLines(values: unknown[]): Generator<string> {
   for (const value of values) yield `${JSON.stringify(value)}\n`
 }
 
-export async function writeArchive(
-  folder: string,
-  { id, entries, bodies }: Archive,
-  views: { events: RunEvent[]; candidates: Candidate[] },
-): Promise<void> {
-  await mkdir(folder, { recursive: true, mode: 0o700 })
-  if ((await readdir(folder)).length) throw new PawlError('folder_not_empty', `${folder} is not empty.`)
-  await mkdir(join(folder, 'artifacts'))
+interface Views {
+  events: RunEvent[]
+  candidates: Candidate[]
+}
 
+/** If it fails, it leaves the folder empty, so that the same command can be given again. */
+export async function writeArchive(folder: string, archive: Archive, views: Views): Promise<void> {
+  const failed = (cause: unknown): never => {
+    throw new PawlError('write_failed', `${folder} can't be written: ${messageOf(cause)}`, { cause })
+  }
+  await mkdir(folder, { recursive: true, mode: 0o700 }).catch(failed)
+  if ((await readdir(folder).catch(failed)).length)
+    throw new PawlError('folder_not_empty', `${folder} is not empty.`)
+  await mkdir(join(folder, 'artifacts')).catch(failed)
+
+  await writeFiles(folder, archive, views).catch(async (cause) => {
+    for (const name of [MANIFEST, JOURNAL, EVENTS, LEDGER, 'artifacts'])
+      await rm(join(folder, name), { recursive: true, force: true })
+    failed(cause)
+  })
+}
+
+async function writeFiles(folder: string, { id, entries, bodies }: Archive, views: Views): Promise<void> {
   const files: Record<string, string> = {}
   const write = async (name: string, content: string | Iterable<string>) => {
     await writeFile(join(folder, name), content, { flush: true })

@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto'
 import { existsSync, mkdirSync, rmSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
+import { storeError } from './sqlite-errors.ts'
 import type { Presence } from './store.ts'
 
 /**
@@ -9,7 +11,8 @@ import type { Presence } from './store.ts'
  * Unlike a lease it needs no clock and lasts through any pause; unlike a pid it is never reused, and it
  * works between containers. The lock is SQLite's, as Node has none.
  */
-export function filePresence(folder: string): Presence & { leave(): void } {
+export function filePresence(store: string): Presence & { leave(): void } {
+  const folder = `${store}-owners`
   let held: { name: string; lock: Sqlite.Database } | undefined
   const fileOf = (owner: string) => join(folder, encodeURIComponent(owner).replaceAll('.', '_'))
 
@@ -17,8 +20,12 @@ export function filePresence(folder: string): Presence & { leave(): void } {
     self() {
       if (held) return held.name
       const name = randomUUID()
-      mkdirSync(folder, { recursive: true })
-      held = { name, lock: new Sqlite(fileOf(name)).exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE') }
+      try {
+        mkdirSync(folder, { recursive: true })
+        held = { name, lock: new Sqlite(fileOf(name)).exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE') }
+      } catch (error) {
+        throw storeError(store, error)
+      }
       return name
     },
 
@@ -37,7 +44,7 @@ export function filePresence(folder: string): Presence & { leave(): void } {
       } finally {
         probe?.close()
       }
-      rmSync(file, { force: true })
+      await rm(file).catch(() => {})
       return false
     },
 

@@ -20,5 +20,5 @@ export async function openStore(location: string): Promise<Store> {
     throw new PawlError('invalid_argument', 'A store must outlive its process, so give it a file.')
   }
   const { openSqlite } = await import('./sqlite.ts')
-  return sqlStore(await openSqlite(resolve(location)))
+  return openSqlite(resolve(location))
 }

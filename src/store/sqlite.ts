@@ -1,20 +1,33 @@
-import { closeSync, mkdirSync, openSync, realpathSync, statSync } from 'node:fs'
+import { chmodSync, closeSync, mkdirSync, openSync, realpathSync, rmSync, statSync } from 'node:fs'
 import { dirname } from 'node:path'
 import Sqlite from 'better-sqlite3'
-import { messageOf, PawlError } from '../core/errors.ts'
+import { PawlError } from '../core/errors.ts'
 import type { Database, Statement } from './database.ts'
 import { filePresence } from './file-presence.ts'
 import { checkFormat, FORMAT_VERSION, SCHEMA } from './schema.ts'
+import { sqlStore } from './sql-store.ts'
+import { codeOf, storeError } from './sqlite-errors.ts'
+import type { Store } from './store.ts'
+import { watermarked } from './watermark.ts'
 
 /** "PAWL" in ASCII. It tells our files from other programs' databases. */
 const APPLICATION_ID = 0x5041574c
 const LOCK_WAIT = 30_000
 
-export async function openSqlite(file: string): Promise<Database> {
-  const connection = await connect(file).catch((error) => {
+export async function openSqlite(file: string): Promise<Store> {
+  let connection: Sqlite.Database | undefined
+  try {
+    connection = await connect(file)
+    const database = databaseOf(connection, file)
+    return await watermarked(sqlStore(database), database, file)
+  } catch (error) {
+    connection?.close()
     throw storeError(file, error)
-  })
-  const presence = filePresence(`${realpathSync(file)}-owners`)
+  }
+}
+
+function databaseOf(connection: Sqlite.Database, file: string): Database {
+  const presence = filePresence(realpathSync(file))
   const cache = new Map<string, Sqlite.Statement>()
   const prepared = (sql: string) => {
     if (!cache.has(sql)) cache.set(sql, connection.prepare(sql))
@@ -59,12 +72,22 @@ export async function openSqlite(file: string): Promise<Database> {
   }
 }
 
-async function connect(file: string): Promise<Sqlite.Database> {
-  mkdirSync(dirname(file), { recursive: true })
-  // A journal holds whole conversations, so it is private from its first byte. A file that exists is not
-  // touched: closing any descriptor of it would drop the locks that this process holds on it.
-  if (!statSync(file, { throwIfNoEntry: false })) closeSync(openSync(file, 'a', 0o600))
+/** A file that exists is not opened: closing any descriptor of it would drop this process's locks on it. */
+function prepareFiles(file: string): void {
+  const [mode, sharedMode] = [file, `${file}-shm`].map((it) => statSync(it, { throwIfNoEntry: false })?.mode)
+  if (mode === undefined) {
+    mkdirSync(dirname(file), { recursive: true })
+    rmSync(`${file}-mark`, { force: true })
+    // A journal holds whole conversations, so it is private from its first byte.
+    closeSync(openSync(file, 'a', 0o600))
+  } else if (sharedMode && mode & ~sharedMode & 0o200) {
+    // SQLite made these while the store was read-only, and they would keep it so.
+    for (const suffix of ['-shm', '-wal']) chmodSync(file + suffix, mode)
+  }
+}
 
+async function connect(file: string): Promise<Sqlite.Database> {
+  prepareFiles(file)
   const connection = new Sqlite(file, { timeout: LOCK_WAIT })
   try {
     const read = (pragma: string) => connection.pragma(pragma, { simple: true }) as number
@@ -98,12 +121,4 @@ async function enterWalMode(connection: Sqlite.Database, attempts = 100): Promis
     await new Promise((resolve) => setTimeout(resolve, 10))
     await enterWalMode(connection, attempts - 1)
   }
-}
-
-const codeOf = (error: unknown) => String((error as { code?: string }).code)
-
-function storeError(file: string, cause: unknown): PawlError {
-  if (PawlError.is(cause)) return cause
-  const code = /CORRUPT|NOTADB/.test(codeOf(cause)) ? 'store_corrupt' : 'store_unavailable'
-  return new PawlError(code, `The store ${file} can't be used: ${messageOf(cause)}.`, { cause })
 }
