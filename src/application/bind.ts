@@ -8,6 +8,7 @@ import {
 import { messageOf } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
 import type { JsonObject } from '../core/json.ts'
+import { secretsIn } from '../models/secrets.ts'
 import { type Action, type BoundTool, bindAction, bindTool, type WorkspaceAct } from './actions.ts'
 import type { Check } from './checks.ts'
 import type { Adopted, Application, RoleDefinition, ToolDefinition } from './definition.ts'
@@ -26,7 +27,7 @@ export interface Binding {
   file?: string
   /** Where its commands run, and its paths start. */
   folder: string
-  /** What its MCP servers were given in confidence. */
+  /** What its MCP servers and model objects were given in confidence. */
   secrets: string[]
   tools: Map<string, BoundTool>
   /** By role, `ask_human` as a rollout meets it. */
@@ -67,6 +68,10 @@ export async function bind(definition: Application, surroundings: Surroundings):
   const adoption = app.adopt
     ? bindAction(app.adopt, cwd)
     : (workspaceAdoption(app, cwd) ?? repositoryAdoption(app, cwd))
+
+  for (const { model } of [app, ...Object.values(app.roles), ...rules.values()]) {
+    if (typeof model === 'object') secrets.push(...(await secretsIn(model)))
+  }
 
   const declaration = declare(app, tools, rules, adoption)
   return {

@@ -2,6 +2,9 @@ import { PawlError } from '../core/errors.ts'
 import { clip, MAX_BYTES } from '../core/json.ts'
 import { KEY_VARIABLES } from '../models/secrets.ts'
 
+/** With the server's token, a tool could approve its own calls. */
+const WITHHELD = Object.fromEntries([...KEY_VARIABLES, 'PAWL_TOKEN'].map((name) => [name, undefined]))
+
 export interface CommandOptions {
   /** The app's folder. */
   cwd: string
@@ -10,7 +13,7 @@ export interface CommandOptions {
   env?: Record<string, string | undefined>
 }
 
-/** Runs a program with no shell and none of the models' keys. An abort ends its whole process tree. */
+/** Runs a program with no shell and none of Pawl's own keys. An abort ends its whole process tree. */
 export async function runCommand(command: readonly string[], { cwd, input, signal, env }: CommandOptions) {
   const [program = '', ...args] = command
   const { execa } = await import('execa')
@@ -18,7 +21,7 @@ export async function runCommand(command: readonly string[], { cwd, input, signa
   const child = execa(program, args, {
     cwd,
     input,
-    env: { ...Object.fromEntries(KEY_VARIABLES.map((name) => [name, undefined])), ...env },
+    env: { ...WITHHELD, ...env },
     preferLocal: true,
     detached: true,
     reject: false,

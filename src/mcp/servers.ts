@@ -3,7 +3,7 @@ import type { ToolDefinition } from '../application/definition.ts'
 import { choices, failureOf, PawlError } from '../core/errors.ts'
 import { hashOf, sha256 } from '../core/hash.ts'
 import type { JsonObject } from '../core/json.ts'
-import { redactor } from '../models/secrets.ts'
+import { redactor, SECRET_NAME } from '../models/secrets.ts'
 import type { Environment } from '../models/types.ts'
 import { type Connection, connection } from './connection.ts'
 import type { McpServer } from './definition.ts'
@@ -19,7 +19,6 @@ export interface McpTools {
 /** By all that tells one server from another, so that apps which name the same one share it. */
 export type Connections = Map<string, Connection>
 
-const SECRET_NAME = /auth|key|token|secret|password|credential|cookie/i
 const LONGEST_NAME = 64
 
 export async function connectServer(

@@ -16,6 +16,19 @@ export const KEY_VARIABLES: readonly string[] = Object.values(KEY_VARIABLE)
 /** Local servers take stand-ins such as `none` or `ollama`, and hiding those would mangle plain words. */
 const MIN_SECRET_LENGTH = 8
 
+const SECRET_VARIABLE = /^(?!.*PUBLIC).*(KEY|TOKEN|SECRET|PASSWORD)$/
+/** A shorter value may be a plain word, such as `postgres`, and one that begins like a path only names a secret. */
+const DISTINCTIVE = /^[^/.~].{11,}$/s
+
+/** The values that look secret by their variable's name, and the passwords in URLs. */
+export function secretsAmong(env: Environment): string[] {
+  return Object.entries(env)
+    .flatMap(([name, value = '']) =>
+      SECRET_VARIABLE.test(name) ? value : (/^[\w+]+:\/\/[^:/@]*:([^/@]+)@/.exec(value)?.[1] ?? []),
+    )
+    .filter((value) => DISTINCTIVE.test(value))
+}
+
 /** Returns a function that hides each secret in a text, as it is and as JSON or a URL would spell it. */
 export function redactor(secrets: Iterable<string | undefined>): (text: string) => string {
   const spellings = new Set<string>()
@@ -35,13 +48,13 @@ export async function redactorFor(model: object, env: Environment): Promise<(tex
   return redactor([...KEY_VARIABLES.map((variable) => env[variable]), ...(await secretsIn(model))])
 }
 
-const SECRET_NAME = /auth|key|token|secret|password|credential|cookie/i
+export const SECRET_NAME = /auth|key|token|secret|password|credential|cookie/i
 
 /**
  * The credentials inside a user's model object. AI SDK providers keep theirs in a closure that only
  * `config.headers()` opens; a hand-written model is likelier to have a field such as `apiKey`.
  */
-async function secretsIn(model: object): Promise<string[]> {
+export async function secretsIn(model: object): Promise<string[]> {
   const found: string[] = []
   const visited = new Set<object>()
   async function visit(value: unknown, name: string, depth: number): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Entry } from '../core/records.ts'
 import { RunEventPump } from '../events/pump.ts'
 import { eventOf, type LiveEvent, type RunEvent } from '../events/run-event.ts'
+import { discreet } from '../models/hidden-reply.ts'
 import { own } from '../runner/own.ts'
 import { openSession, type Session } from '../runner/session.ts'
 import type { Journal } from '../store/journal.ts'
@@ -42,7 +43,7 @@ export async function execute(
   const session = openSession({
     journal,
     binding,
-    models,
+    models: new Map([...models].map(([key, model]) => [key, discreet(model, redact)])),
     now,
     newId,
     redact,

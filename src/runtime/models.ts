@@ -62,6 +62,17 @@ export function chooseModels(binding: Binding, { model, baseUrl }: ModelOptions,
         hint: 'Give it a `model`, such as anthropic/claude-sonnet-4-5, or set --model or PAWL_MODEL.',
       })
     }
+    // A stand-in or a local model, given in place of the app's own, may well be free.
+    const { limits, prices } = binding.app
+    if (limits?.cost !== undefined && !prices?.[ref.name] && (!ref.given || ref.via === 'provider')) {
+      throw new PawlError(
+        'no_price',
+        `The app ${binding.ref.id} limits its cost, but has no price for ${ref.name}.`,
+        {
+          hint: 'Add one under `prices`. Without it the model would count as free.',
+        },
+      )
+    }
     refs[key] = ref
   }
   return refs

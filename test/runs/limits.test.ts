@@ -103,3 +103,8 @@ test.each([{}, { detach: true }])(
     expect((await runtime.resume(id)).output).toBe('Welcome.')
   },
 )
+
+test('a cost limit that could never be reached, as the model has no price, is refused', async () => {
+  const app = appOf(['Done.'], {}, { limits: { cost: 5 }, prices: { another: { input: 1, output: 1 } } })
+  await expect((await openRuntime()).run(app, 'Go')).rejects.toMatchObject({ code: 'no_price' })
+})

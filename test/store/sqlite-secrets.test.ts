@@ -4,8 +4,8 @@ import { inspect } from 'node:util'
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible'
 import { execaNode } from 'execa'
 import { startModelServer } from 'pawl-agent/testing'
-import { expect, onTestFinished, test } from 'vitest'
-import { appOf, calls } from '../runs/support.ts'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { appOf, calls, resultsSeen } from '../runs/support.ts'
 import { call, openRuntime, scratch } from '../support/runtime.ts'
 
 // Neither has the form of a key, so only knowing them can hide them.
@@ -83,6 +83,36 @@ test('and in what a person decides', async () => {
   expect(leaks).toEqual([])
 })
 
+test('and in what a model says, whose call does not run with a gap in it', async () => {
+  const run = vi.fn()
+  const app = appOf(
+    [{ reasoning: BOTH, ...call('post', { note: BOTH }) }, BOTH],
+    { post: { run } },
+    { services },
+  )
+  const leaks = await leaksOf(async (runtime) => {
+    const result = await runtime.run(app, 'Go')
+    expect(result.output).toBe('[redacted] and [redacted]')
+    return result
+  })
+  expect([leaks, run.mock.calls]).toEqual([[], []])
+})
+
+test("a command inherits the user's secrets, which are hidden, and none of Pawl's", async () => {
+  const env = {
+    SHOP_API_KEY: 'hunter-four-4444',
+    SHOP_URL: 'mysql://shop:hunter-five-5555@db/shop',
+    SHOP_PASSWORD: 'postgres',
+    PAWL_TOKEN: 'short',
+  }
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value)
+  onTestFinished(vi.unstubAllEnvs)
+  const command = ['sh', '-c', 'echo $SHOP_API_KEY $SHOP_URL $SHOP_PASSWORD $PAWL_TOKEN']
+  const app = appOf([call('env'), 'Done.'], { env: { command } })
+  expect(await leaksOf((runtime) => runtime.run(app, 'Go'), env)).toEqual([])
+  expect(resultsSeen(app)[0].value).toBe('[redacted] mysql://shop:[redacted]@db/shop postgres')
+})
+
 test.each([
   ['instructions', { roles: { main: { instructions: `Use ${KEY}.` } } }],
   ['a command', { tools: { get: { command: ['fetch-orders', '--token', TOKEN] } } }],
@@ -97,7 +127,7 @@ test.each([
   expect(leaks).toEqual([])
 })
 
-test("a model object's own key is hidden, from a tool and from its server", async () => {
+test("a model object's own key is hidden, from a task, a tool and its server", async () => {
   const { url } = await served([
     call('env'),
     { status: 401, body: { error: { message: `${KEY} is wrong` } } },
@@ -105,7 +135,7 @@ test("a model object's own key is hidden, from a tool and from its server", asyn
   const model = createOpenAICompatible({ name: 'own', baseURL: url, apiKey: KEY })('small')
   const app = appOf([], { env: { run: () => ({ MY_KEY: KEY }) } }, { model })
   const leaks = await leaksOf(async (runtime) => {
-    const result = await runtime.run(app, 'Go')
+    const result = await runtime.run(app, KEY)
     expect(result.error.code).toBe('model_auth')
     return result
   }, {})
