@@ -17,15 +17,20 @@ if (unknown) {
   process.exit(2)
 }
 
-const modified = (file: string) => statSync(join(folder, file), { throwIfNoEntry: false })?.mtimeMs ?? 0
-if (modified('node_modules/.package-lock.json') < modified('package-lock.json')) {
-  execSync('npm ci --loglevel=error', { cwd: folder, stdio: ['ignore', 2, 2] })
+/** A section whose packages are large keeps its own list of them. */
+function install(section: string): void {
+  const cwd = existsSync(join(folder, section, 'package.json')) ? join(folder, section) : folder
+  const modified = (file: string) => statSync(join(cwd, file), { throwIfNoEntry: false })?.mtimeMs ?? 0
+  if (modified('node_modules/.package-lock.json') < modified('package-lock.json')) {
+    execSync('npm ci --loglevel=error', { cwd, stdio: ['ignore', 2, 2] })
+  }
 }
 
 console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}`)
 const jiti = join(folder, '../node_modules/jiti/lib/jiti-cli.mjs')
 const missed = (words.length ? words : sections).filter((section) => {
   console.log(`\n## ${section}\n`)
+  install(section)
   const main = join(folder, section, 'main.ts')
   return spawnSync(process.execPath, [jiti, main, ...flags], { stdio: 'inherit' }).status !== 0
 })

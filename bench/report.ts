@@ -1,7 +1,10 @@
 type Cell = string | number
 export type Target = [name: string, measured: number, most: number]
 
-export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] as number
+export function median(values: number[]): number {
+  const sorted = values.toSorted((a, b) => a - b)
+  return ((sorted[(sorted.length - 1) >> 1] as number) + (sorted[sorted.length >> 1] as number)) / 2
+}
 
 /** Prints a Markdown table. */
 export function table(titles: string[], rows: Cell[][]): void {

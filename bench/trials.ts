@@ -1,53 +1,68 @@
 import { spawnSync } from 'node:child_process'
-import { mkdtempSync, rmSync } from 'node:fs'
+import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { parseArgs } from 'node:util'
 import { median } from './report.ts'
 
-export interface Trial {
-  /** A plain JavaScript file that calls `measure`, so that no loader is measured with it. */
-  program: URL
-  size: number
-  variant?: string
-  /** How many runs share the process at once. */
-  runs?: number
-  /** A first process is killed at the last model call, and only the second is measured. */
-  resumed?: boolean
+/** Of a whole trial. Times are in milliseconds. */
+export type Cost = Record<'wall' | 'cpu' | 'serverCpu' | 'writtenMb' | 'peakMib' | 'diskMb', number>
+
+/** An empty store, lent for one trial. */
+export type Lender = <C extends Cost>(trial: (store: { database: string }) => C) => Promise<C>
+
+/** All that a trial's process gets of an environment, so that no key, proxy or Node option reaches it. */
+const NO_TELEMETRY = {
+  LANGSMITH_TRACING: 'false',
+  MASTRA_TELEMETRY_DISABLED: '1',
+  OPENAI_AGENTS_DISABLE_TRACING: '1',
+  DO_NOT_TRACK: '1',
 }
 
-const MEASURES = ['startup', 'cpu', 'wall', 'diskMb', 'peakMib'] as const
+/** `program` is plain JavaScript, so that no loader is measured with it. It ends with `report`, of measure.mjs. */
+export function inFreshProcess<C extends Cost>(program: URL, trial: object, node = process.execPath): C {
+  const given = JSON.stringify(trial)
+  const { output, stderr, error } = spawnSync(node, [fileURLToPath(program), given], {
+    encoding: 'utf8',
+    env: NO_TELEMETRY,
+    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
+    timeout: 600_000,
+  })
+  if (!output?.[3]) throw new Error(`The trial ${given} failed.\n${stderr}`, { cause: error })
+  return JSON.parse(output[3])
+}
 
-/** Times are in milliseconds, for the whole trial. */
-export type Cost = Record<(typeof MEASURES)[number], number>
-
-function runOnce({ program, ...trial }: Trial): Cost {
+export const onSqlite: Lender = async (trial) => {
   const folder = mkdtempSync(join(tmpdir(), 'pawl-bench-'))
-  const start = (phase?: string) =>
-    spawnSync(process.execPath, [fileURLToPath(program), folder, JSON.stringify({ ...trial, phase })], {
-      encoding: 'utf8',
-      env: { ...process.env, LANGSMITH_TRACING: 'false' },
-    })
   try {
-    const killed = trial.resumed && start('die')
-    if (killed && killed.signal !== 'SIGKILL') throw new Error(`${program} was not killed.\n${killed.stderr}`)
-    const { status, stdout, stderr } = start(killed ? 'resume' : undefined)
-    if (status !== 0) throw new Error(`${program} failed.\n${stderr}`)
-    return JSON.parse(stdout)
+    const cost = trial({ database: join(folder, 'bench.db') })
+    const files = readdirSync(folder, { recursive: true }).map((name) => statSync(join(folder, `${name}`)))
+    return { ...cost, diskMb: files.reduce((sum, file) => sum + (file.isFile() ? file.size : 0), 0) / 1e6 }
   } finally {
     rmSync(folder, { recursive: true, force: true })
   }
 }
 
-/** Each trial's median cost, in fresh processes. The trials take turns, so that load falls on all alike. */
-export function runTrials<T extends Trial>(trials: T[]): (T & Cost)[] {
-  const { values } = parseArgs({ options: { rounds: { type: 'string', default: '5' } }, strict: false })
-  const rounds = Number(values.rounds)
-  console.log(`Medians of ${rounds} fresh processes.`)
-  const costs = Array.from({ length: rounds }, () => trials.map(runOnce))
-  return trials.map((trial, index) => {
-    const of = (key: keyof Cost) => median(costs.map((round) => (round[index] as Cost)[key]))
-    return { ...trial, ...(Object.fromEntries(MEASURES.map((key) => [key, of(key)])) as Cost) }
+/**
+ * The median cost of each trial. They take turns, so that load falls on all alike. One that has taken `budget`
+ * milliseconds in all sits out the rounds that are left.
+ */
+export async function medians<C extends Cost>(
+  trials: (() => Promise<C>)[],
+  rounds: number,
+  budget = Number.POSITIVE_INFINITY,
+): Promise<(C & { rounds: number })[]> {
+  const tallies = trials.map((run) => ({ run, costs: [] as C[], spent: 0 }))
+  for (let round = 0; round < rounds; round++) {
+    for (const tally of tallies.filter(({ spent }) => spent < budget)) {
+      const started = performance.now()
+      tally.costs.push(await tally.run())
+      tally.spent += performance.now() - started
+    }
+  }
+  return tallies.map(({ costs }) => {
+    const keys = Object.keys(costs[0] as C) as (keyof Cost)[]
+    const middle = Object.fromEntries(keys.map((key) => [key, median(costs.map((cost) => cost[key]))]))
+    return { ...(middle as C), rounds: costs.length }
   })
 }

@@ -1,12 +1,16 @@
 /** Usage: npm run bench -- tree [--rounds N]. Exits 1 if a target is missed. */
+import { parseArgs } from 'node:util'
 import { table, targets } from '../report.ts'
-import { type Cost, runTrials } from '../trials.ts'
+import { type Cost, inFreshProcess, medians, onSqlite } from '../trials.ts'
 
 const program = new URL('pawl.mjs', import.meta.url)
+const { values } = parseArgs({ options: { rounds: { type: 'string', default: '5' } }, strict: false })
+const trialOf = (size: number) => () =>
+  onSqlite((store) => ({ size, ...inFreshProcess(program, { size, ...store }) }))
 
-console.log('A tree of traces, 4 deep, on a scripted model.')
-const results = runTrials([100, 1000].map((size) => ({ program, size })))
-const [small, large] = results as [Cost, Cost]
+console.log(`A tree of traces, 4 deep, on a scripted model. Medians of ${values.rounds} fresh processes.`)
+const results = await medians([100, 1000].map(trialOf), Number(values.rounds))
+const [small, large] = results as Cost[] as [Cost, Cost]
 const growth = (key: keyof Cost) => large[key] / small[key] / 10
 
 table(

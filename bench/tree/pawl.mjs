@@ -1,13 +1,15 @@
 import assert from 'node:assert/strict'
 import { ApplicationRuntime } from '../../dist/index.js'
-import { database, measure, size } from '../measure.mjs'
+import { report, stopwatch, trial } from '../measure.mjs'
 import { treeApp } from './app.mjs'
 
-const app = treeApp(size)
-const runtime = await ApplicationRuntime.open({ store: database, applications: [app] })
+const app = treeApp(trial.size)
+const runtime = await ApplicationRuntime.open({ store: trial.database, applications: [app] })
 
-await measure({
-  run: () => runtime.run(app, 'root'),
-  verify: ({ output, error }) => assert.equal(output ?? error, String(size)),
-  close: () => runtime.close(),
-})
+const elapsed = stopwatch()
+const { output, error } = await runtime.run(app, 'root')
+const cost = elapsed()
+
+assert.equal(output ?? error, String(trial.size))
+await runtime.close()
+report(cost)
