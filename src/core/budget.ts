@@ -24,6 +24,7 @@ export function nothingSpent(): Spent {
 
 /** Adds what an entry used to the run's totals and to its turn's budget. */
 export function account(state: RunState, entry: Entry): void {
+  if (entry.type === 'clock.jumped') state.activeAt += entry.by
   if (!FROM_OUTSIDE.has(entry.type)) {
     if (entry.type !== 'run.claimed') state.spent.time += Math.max(0, entry.at - state.activeAt)
     state.activeAt = entry.at

@@ -26,7 +26,7 @@ export function applyToOperation(state: RunState, entry: Entry<AboutOperation>):
       if (entry.decision === 'not_done') dispel(state, operation)
       break
     case 'effect.started':
-      operation.intent = { effect: entry.effect, deadline: entry.deadline, owner: entry.owner }
+      operation.intent = entry
       break
     case 'effect.withdrawn':
       operation.intent = undefined

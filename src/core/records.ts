@@ -59,13 +59,22 @@ type AboutRun =
   | ({ type: 'run.migrated' } & Binding)
   | { type: 'run.rewound'; to: number; turn: number }
   | { type: 'run.copied'; how: 'fork' | 'import'; from: string }
+  /** The owner's clock was set, or its machine slept. That is no time spent running. */
+  | { type: 'clock.jumped'; by: number }
   | Halt
 
 /** Records about one call, or one adoption, under its operation id. */
 export type AboutOperation = { operation: string } & (
   | { type: 'pending.opened'; kind: PendingKind; reason?: string; expiresAt?: number }
   | ({ type: 'pending.resolved'; name: string; pending: string; by: string } & Decision)
-  | { type: 'effect.started'; name: string; effect: EffectKind; deadline: number; owner: string }
+  | {
+      type: 'effect.started'
+      name: string
+      effect: EffectKind
+      deadline: number
+      uptime: number
+      owner: string
+    }
   | { type: 'effect.withdrawn' }
   | { type: 'effect.found'; name: string; result: Json }
   | {

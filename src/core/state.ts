@@ -1,5 +1,5 @@
 import type { Edit } from '../improve/edit.ts'
-import type { AgentRole, EffectKind, RunConfigSnapshot, RunLimits } from './declaration.ts'
+import type { AgentRole, RunConfigSnapshot, RunLimits } from './declaration.ts'
 import { type Failure, PawlError } from './errors.ts'
 import type { Json } from './json.ts'
 import type { Lifecycle } from './lifecycle.ts'
@@ -13,7 +13,7 @@ import type {
   TaskReview,
   ValidationResult,
 } from './protocol.ts'
-import type { Outcome, PendingKind } from './records.ts'
+import type { Entry, Outcome, PendingKind, RecordOf } from './records.ts'
 import type { FileChange, WorkspaceState } from './tree.ts'
 
 export interface Usage {
@@ -48,12 +48,14 @@ export interface Operation {
   /** A person has replaced the model's arguments. */
   edited?: true
   /** The latest attempt, which may or may not have landed. */
-  intent?: { effect: EffectKind; deadline: number; owner: string }
+  intent?: Intent
   /** It was copied from another run, which may perform it too. */
   inherited?: boolean
   /** An outcome that needs no act: a rejection, a denial, an answer or a settlement. */
   decided?: Outcome
 }
+
+export type Intent = Entry<RecordOf<'effect.started'>>
 
 /** A call that failed, and may have landed all the same. */
 export interface Doubt {

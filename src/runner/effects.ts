@@ -8,6 +8,7 @@ import { unknownOutcome } from '../core/pending.ts'
 import type { Outcome, RunRecord } from '../core/records.ts'
 import type { Operation, RunState } from '../core/state.ts'
 import type { Workspace } from '../workspace/workspace.ts'
+import { timeLeft } from './clock.ts'
 import { isRefusal, isUnanswered } from './errors.ts'
 import { outcomeOf } from './results.ts'
 import type { Session } from './session.ts'
@@ -99,13 +100,14 @@ async function act({ session, operation, action, input }: Task): Promise<Attempt
   const { id, name } = operation
   const { presence } = session.journal.store
   const leased = effect === 'write' ? await presence.lease?.() : undefined
-  const deadline = session.now() + timeout
+  const [deadline, uptime] = [session.now() + timeout, session.uptime()]
   const owner = presence.self()
-  const intent: RunRecord = { type: 'effect.started', operation: id, name, effect, deadline, owner }
+  const intent: RunRecord = { type: 'effect.started', operation: id, name, effect, deadline, uptime, owner }
   if (!(await session.write(() => (session.halt ? [] : [intent])))) return undefined
   // After a silence long enough for a takeover, only the fence can say whether the run is still ours.
   const lapsed = leased?.() === false
-  if (lapsed || session.signal.aborted || session.now() >= deadline) {
+  const left = Math.min(deadline - session.now(), uptime + timeout - session.uptime())
+  if (lapsed || session.signal.aborted || left <= 0) {
     // We know that it did not begin, and no later owner could.
     if (effect === 'write') await session.append({ type: 'effect.withdrawn', operation: id })
     if (lapsed || session.signal.aborted) return undefined
@@ -113,7 +115,7 @@ async function act({ session, operation, action, input }: Task): Promise<Attempt
   }
 
   session.onFaultPoint?.('effect:before')
-  const result = await session.attempt(work, deadline - session.now(), STOP_GRACE)
+  const result = await session.attempt(work, left, STOP_GRACE)
   session.onFaultPoint?.('effect:after')
   return result
 }
@@ -159,8 +161,9 @@ async function neverHappened(task: Task): Promise<boolean> {
     !inherited &&
     !action.declaration.command &&
     (await session.journal.store.presence.isDead(intent.owner))
+  const due = session.uptime() + (intent ? timeLeft(session, intent) : 0)
   for (let announced = false; ; announced = true) {
-    const left = (intent?.deadline ?? 0) - session.now()
+    const left = due - session.uptime()
     if (!(await foundNothing(task))) return false
     if (!dead) return ask(`${cause} The lookup found nothing, but that attempt may still land.`)
     if (left < 0) return true
@@ -168,7 +171,7 @@ async function neverHappened(task: Task): Promise<boolean> {
     // A slow request can land until its deadline, though the process that sent it is gone.
     const { trace, name } = operation
     if (!announced)
-      session.emit?.({ type: 'effect.awaited', run: session.runId, trace, name, until: intent.deadline })
+      session.emit?.({ type: 'effect.awaited', run: session.runId, trace, name, until: session.now() + left })
     await sleep(Math.min(left + 1, LOOKUP_INTERVAL), undefined, { signal: session.signal })
   }
 }

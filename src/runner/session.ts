@@ -9,6 +9,7 @@ import type { Model } from '../models/types.ts'
 import type { Journal } from '../store/journal.ts'
 import type { Observe } from '../tracing/observer.ts'
 import type { Workspace } from '../workspace/workspace.ts'
+import { clockOf, jumpRecorder } from './clock.ts'
 
 /** The instants at which a crash test may kill the process. */
 export const FAULT_POINTS = [
@@ -46,10 +47,13 @@ export function openSession(parts: SessionParts) {
   const { journal, redact, linger, onFaultPoint } = parts
   const controller = new AbortController()
   const running = new Set<() => void>()
+  const clock = clockOf(parts.now)
+  const afterJump = jumpRecorder(clock)
   setMaxListeners(0, controller.signal)
 
   const session = {
     ...parts,
+    uptime: clock.uptime,
     runId: journal.run.id,
     /** The same object throughout: only a rewind replaces it, and that takes a run with no owner. */
     state: journal.state,
@@ -64,7 +68,7 @@ export function openSession(parts: SessionParts) {
 
     async write(decide: (state: RunState) => RunRecord[]): Promise<boolean> {
       onFaultPoint?.('commit:before')
-      const entries = await journal.write(decide)
+      const entries = await journal.write((state) => afterJump(decide(state)))
       onFaultPoint?.('commit:after')
       return entries.length > 0
     },
