@@ -67,7 +67,7 @@ export async function writeArchive(folder: string, archive: Archive, views: View
 async function writeFiles(folder: string, { id, entries, bodies }: Archive, views: Views): Promise<void> {
   const files: Record<string, string> = {}
   const write = async (name: string, content: string | Iterable<string>) => {
-    await writeFile(join(folder, name), content, { flush: true })
+    await writeFile(join(folder, name), content, { flush: true, mode: 0o600 })
     files[name] = await fileHash(join(folder, name))
   }
   await write(JOURNAL, jsonLines(entries))

@@ -55,6 +55,11 @@ export async function decode(
   for (const row of rows) {
     const stored = unseal<Entry | [Entry, Link[]]>(row)
     const [entry, links] = Array.isArray(stored) ? stored : [stored, []]
+    // A damaged index can lead to the wrong row, whose checksum is sound.
+    const last = entries.at(-1)?.seq ?? entry.seq - 1
+    if (entry.seq !== last + 1) {
+      throw new PawlError('journal_corrupt', `The journal jumps from entry ${last} to ${entry.seq}.`)
+    }
     for (const [hash, ...path] of links) {
       const text = texts.get(hash) ?? (await blob(hash))
       if (text === undefined || (!texts.has(hash) && hashOf(text) !== hash)) {

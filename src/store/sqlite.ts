@@ -1,5 +1,14 @@
-import { chmodSync, closeSync, mkdirSync, openSync, realpathSync, rmSync, statSync } from 'node:fs'
-import { dirname } from 'node:path'
+import {
+  chmodSync,
+  closeSync,
+  mkdirSync,
+  openSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs'
+import { basename, dirname, join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { PawlError } from '../core/errors.ts'
 import type { Database, Statement } from './database.ts'
@@ -13,16 +22,42 @@ import { watermarked } from './watermark.ts'
 /** "PAWL" in ASCII. It tells our files from other programs' databases. */
 const APPLICATION_ID = 0x5041574c
 const LOCK_WAIT = 30_000
+const SETTINGS = [
+  'synchronous = NORMAL',
+  // On macOS, a plain fsync leaves the data in the drive's cache.
+  'fullfsync = ON',
+  'foreign_keys = ON',
+  'secure_delete = ON',
+  // Otherwise the log stays as large as its largest commit for as long as anyone has the store open.
+  `journal_size_limit = ${16 * 2 ** 20}`,
+]
 
 export async function openSqlite(file: string): Promise<Store> {
   let connection: Sqlite.Database | undefined
   try {
     connection = await connect(file)
     const database = databaseOf(connection, file)
-    return await watermarked(sqlStore(database), database, file)
+    return await watermarked(erasing(sqlStore(database), connection), database, file)
   } catch (error) {
     connection?.close()
     throw storeError(file, error)
+  }
+}
+
+/** `secure_delete` blanks a deleted run in the database, but the log keeps its old pages until it is emptied. */
+function erasing(store: Store, connection: Sqlite.Database): Store {
+  return {
+    ...store,
+    async delete(run) {
+      const deleted = await store.delete(run)
+      // Writers wait with us, so a reader that stays is not waited out. The log then goes at the last close.
+      try {
+        connection.exec('PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)')
+      } finally {
+        connection.pragma(`busy_timeout = ${LOCK_WAIT}`)
+      }
+      return deleted
+    },
   }
 }
 
@@ -37,6 +72,7 @@ function databaseOf(connection: Sqlite.Database, file: string): Database {
     for (const statement of statements) prepared(statement[0]).run(statement.slice(1))
   }
   const runAtomically = connection.transaction(run).immediate
+  const checkLog = logChecker(realpathSync(file))
   let flushing = false
 
   return {
@@ -57,6 +93,7 @@ function databaseOf(connection: Sqlite.Database, file: string): Database {
         flushing = flush
         if (statements.length === 1) run(statements)
         else runAtomically(statements)
+        if (flush) checkLog()
         return true
       } catch (error) {
         if (codeOf(error).startsWith('SQLITE_CONSTRAINT')) return false
@@ -72,11 +109,33 @@ function databaseOf(connection: Sqlite.Database, file: string): Database {
   }
 }
 
+/**
+ * If an app's code so much as reads the store's files, this process loses its locks on them. The next process to
+ * close the store then removes the log, and SQLite lets us go on writing to a file that nobody will read.
+ */
+function logChecker(file: string): () => void {
+  const inode = () => statSync(`${file}-wal`, { throwIfNoEntry: false })?.ino
+  const ours = inode()
+  return () => {
+    if (inode() === ours) return
+    throw new PawlError(
+      'store_unavailable',
+      `The log of the store ${file} was removed while it was in use.`,
+      {
+        hint: "Keep tools from opening or removing the store's files, and resume in a new process.",
+      },
+    )
+  }
+}
+
 /** A file that exists is not opened: closing any descriptor of it would drop this process's locks on it. */
 function prepareFiles(file: string): void {
   const [mode, sharedMode] = [file, `${file}-shm`].map((it) => statSync(it, { throwIfNoEntry: false })?.mode)
   if (mode === undefined) {
-    mkdirSync(dirname(file), { recursive: true })
+    const folder = dirname(file)
+    if (mkdirSync(folder, { recursive: true }) && basename(folder) === '.pawl') {
+      writeFileSync(join(folder, '.gitignore'), '*\n')
+    }
     rmSync(`${file}-mark`, { force: true })
     // A journal holds whole conversations, so it is private from its first byte.
     closeSync(openSync(file, 'a', 0o600))
@@ -104,7 +163,7 @@ async function connect(file: string): Promise<Sqlite.Database> {
     }
     checkFormat(read('user_version'), `The store ${file}`)
     await enterWalMode(connection)
-    connection.exec('PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON')
+    for (const setting of SETTINGS) connection.pragma(setting)
     return connection
   } catch (error) {
     connection.close()

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
@@ -164,4 +165,53 @@ test('an owner that is wrongly taken for dead is fenced out', async () => {
   expect((await (await openRuntime({ store })).run(app, 'Go', { id: 'job' })).status).toBe('completed')
   expect(await stale).toMatchObject({ code: 'ownership_lost' })
   expect(pay).toHaveBeenCalledOnce()
+})
+
+describe('what a run leaves on the disk', () => {
+  const bytesIn = (folder) =>
+    execFileSync('sh', ['-c', 'cat pawl.db pawl.db-wal'], { cwd: folder, maxBuffer: 2 ** 26 }).toString(
+      'latin1',
+    )
+
+  test('goes with it, though the store stays open', async () => {
+    const folder = scratch()
+    const runtime = await openRuntime({ store: join(folder, 'pawl.db') })
+    const tools = { read: { effect: 'read', run: (_, { runId }) => `${runId}-result `.repeat(1500) } }
+    for (const id of ['first', 'private', 'last'])
+      await runtime.run(appOf([call('read'), `${id}-answer`], tools), `${id}-task`, { id })
+    expect(bytesIn(folder)).toContain('private-result')
+
+    await runtime.delete('private')
+    expect(bytesIn(folder).match(/private-\w+/g)).toBeNull()
+    expect((await runtime.show('last')).output).toBe('last-answer')
+  })
+
+  test('is kept from git, and from other users in an export too', async () => {
+    const [project, folder] = [scratch(), scratch()]
+    const runtime = await openRuntime({ store: join(project, '.pawl/pawl.db') })
+    await runtime.export((await runtime.run(appOf(['Done.']), 'Go')).id, folder)
+    expect(readFileSync(join(project, '.pawl/.gitignore'), 'utf8')).toBe('*\n')
+    for (const file of [join(folder, 'journal.jsonl'), join(project, '.pawl/pawl.db-wal')])
+      expect(statSync(file).mode & 0o777).toBe(0o600)
+  })
+})
+
+test("no effect begins once a tool has read the store's files, and another process has removed the log", async () => {
+  const [store, pay] = [newFile(), vi.fn()]
+  function search() {
+    for (const suffix of ['', '-shm']) readFileSync(store + suffix)
+    execFileSync(process.execPath, [
+      join(import.meta.dirname, '../../dist/cli/main.js'),
+      'list',
+      '--store',
+      store,
+    ])
+  }
+  const app = appOf([call('search'), call('pay'), 'Done.'], {
+    search: { effect: 'read', run: search },
+    pay: { run: pay },
+  })
+  const runtime = await openRuntime({ store })
+  await expect(runtime.run(app, 'Go', { id: 'r' })).rejects.toThrow('removed while it was in use')
+  expect(pay).not.toHaveBeenCalled()
 })
