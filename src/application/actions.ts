@@ -60,12 +60,6 @@ export async function bindTool(definition: ToolDefinition, cwd: string): Promise
   const action = bindAction(definition, cwd)
   const { description = '', artifact = false, simulate } = definition
   const { json, parse } = definition.input ? await compileSchema(definition.input) : NO_INPUT
-  if (typeof json.type === 'string' && json.type !== 'object') {
-    throw new PawlError(
-      'invalid_app',
-      `A model gives a tool an object, so its input can't be of type ${json.type}.`,
-    )
-  }
   return {
     ...action,
     declaration: { ...action.declaration, description, input: json, artifact },

@@ -1,4 +1,5 @@
 import type { Tool } from '@ai-sdk/provider-utils'
+import { withFiles } from '../core/rich-result.ts'
 import type { EffectContext } from './definition.ts'
 
 /** Our own keys may be spread beside the AI SDK's: `{ ...sdkTool, effect: 'read' }`. */
@@ -31,7 +32,13 @@ export function fromAiSdk(value: unknown): unknown {
         output = part.output
       if (!sdk.toModelOutput) return output
       const shown = await sdk.toModelOutput({ toolCallId, input, output })
-      return 'value' in shown ? shown.value : shown
+      if (shown.type !== 'content') return 'value' in shown ? shown.value : shown
+      const files = shown.value.filter((part) => 'data' in part)
+      const rest = shown.value.filter((part) => !('data' in part))
+      return withFiles(
+        rest.map((part) => ('text' in part ? part.text : JSON.stringify(part))).join('\n'),
+        files,
+      )
     },
     ...Object.fromEntries(Object.entries(value).filter(([key]) => OURS.includes(key))),
   }

@@ -1,6 +1,6 @@
 import type { LanguageModelV3ToolResultPart } from '@ai-sdk/provider'
 import { dispel, doubt } from './doubts.ts'
-import { tell } from './fold-history.ts'
+import { notePerformed, tell } from './fold-history.ts'
 import { discardCandidates, reopen, startTrace } from './fold-trace.ts'
 import type { AboutOperation, Decision, Entry, Outcome } from './records.ts'
 import { type Call, type Operation, operationIn, type RunState, type Trace, traceIn } from './state.ts'
@@ -44,6 +44,7 @@ export function applyToOperation(state: RunState, entry: Entry<AboutOperation>):
       if (entry.clipped) state.clipped = true
       if (entry.outcome.ok) dispel(state, call)
       else if (entry.outcome.doubtful) doubt(state, call, entry.outcome.message)
+      if (entry.outcome.ok && call.intent) notePerformed(trace, call)
       state.operations.delete(call.id)
       finishCall(trace, call, entry.outcome)
       break

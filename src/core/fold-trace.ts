@@ -25,6 +25,7 @@ export function startTrace(
     contractHash: hashOf(contract),
     messages: [],
     opening: contract,
+    performed: [],
     overflows: 0,
     calls: [],
     callCount: 0,

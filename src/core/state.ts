@@ -102,6 +102,8 @@ export interface Trace {
   briefing?: string
   /** What stands for the history that compaction has removed. */
   summary?: string
+  /** Its latest calls that changed something, which no summary is trusted to recall. */
+  performed: Pick<Call, 'name' | 'input'>[]
   /** The provider's count of the tokens up to the end of the last reply. */
   counted?: number
   /** The window that overflows have shown, and how many have come since the last reply. */

@@ -23,12 +23,12 @@ export function contractText(contract: TaskContract, rootObjective?: string): st
 export function recapText(
   summary: string,
   progress: TaskProgressRevision | undefined,
-  drafts: string[],
-  unreviewed: string[],
+  { performed, drafts, unreviewed }: Record<'performed' | 'drafts' | 'unreviewed', string[]>,
 ): string {
   return [
     `You have been at work on this for some time. Your earlier steps were removed to make room, and this is your summary of them:\n${summary}`,
     progress && `The progress that you last saved:\n${JSON.stringify(progress)}`,
+    list('Your latest calls that took effect, which need not be made again', performed),
     list('Your drafts', drafts.slice(-20)),
     list('Tasks that await your review', unreviewed),
   ]

@@ -36,6 +36,18 @@ const appOf = ({ role = {}, ...rest }) => ({
 describe('with a stated window', () => {
   const context = { window: 4000 }
 
+  it('lists the writes that are done, whatever the summary says', async () => {
+    const model = scriptedModel(worker([call('refund', { order: 'A-7' }), ...pages(30)]))
+    const app = appOf({ model, context, role: { tools: ['page', 'refund'] } })
+    await (await openRuntime()).run({ ...app, tools: { ...app.tools, refund: { run: () => 'Paid.' } } }, 'Go')
+    const last = textIn(model.requests.at(-1))
+    expect([last.includes('Paid.'), /- refund .{0,20}A-7/.test(last), last.includes('- page')]).toEqual([
+      false,
+      true,
+      false,
+    ])
+  })
+
   it('keeps the contract, the context, the progress and the summary in view', async () => {
     const progress = call('update_task_progress', {
       expected_revision: 0,

@@ -1,6 +1,7 @@
 import { check, withFiles } from 'pawl-agent'
 import { scriptedModel, startModelServer } from 'pawl-agent/testing'
 import { expect, it, onTestFinished } from 'vitest'
+import { z } from 'zod'
 import { call, openRuntime } from '../support/runtime.ts'
 import { newStore } from '../support/store.ts'
 import { resultsOf } from '../workspace/support.ts'
@@ -82,4 +83,23 @@ it("shows a judge the task's files as files", async () => {
   const [document, , file] = model.requests[1].prompt[1].content
   expect(document.text).not.toContain(base64)
   expect(file).toMatchObject({ type: 'file', data: base64 })
+})
+
+it("shows the image in an AI SDK tool's output as an image", async () => {
+  const value = [
+    { type: 'text', text: 'Here.' },
+    { type: 'image-data', mediaType: 'image/png', data: base64 },
+  ]
+  const shot = {
+    inputSchema: z.object({}),
+    execute: () => 1,
+    toModelOutput: () => ({ type: 'content', value }),
+  }
+  const model = scriptedModel([call('shot'), 'Done.'])
+  await (await openRuntime()).run(appOf([], { model, tools: { shot } }), 'Look.')
+  expect(model.requests[1].prompt.at(-1).content).toContainEqual({
+    type: 'file',
+    mediaType: 'image/png',
+    data: base64,
+  })
 })

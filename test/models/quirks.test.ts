@@ -92,15 +92,12 @@ describe('Anthropic', () => {
   })
 })
 
-test('a call is held to the union that its model was not shown, and a schema for no object is refused', async () => {
+test('a call is held to the union that its model was not shown', async () => {
   const [runtime, run] = [await openRuntime(), vi.fn()]
   const input = z.union([z.object({ id: z.string() }), z.object({ name: z.string() })])
   const app = appOf([call('find'), 'Done.'], { find: { input, run } })
   await runtime.run(app, 'Go')
   expect(resultsSeen(app)).toMatchObject([{ value: expect.stringContaining('not valid') }])
-  await expect(runtime.run(appOf([], { find: { input: z.string(), run } }), 'Go')).rejects.toThrow(
-    'of type string',
-  )
 })
 
 test('DeepSeek gives no answer about a PDF that its package left out', async () => {
