@@ -17,20 +17,24 @@ export interface AttemptOptions {
   grace?: number
 }
 
+/** Knows whether the work has looked at its signal. */
+class Interruption implements Abortable {
+  readonly controller = new AbortController()
+  heeded = false
+
+  get signal(): AbortSignal {
+    this.heeded = true
+    return this.controller.signal
+  }
+}
+
 /** Runs an app's code for a bounded time, whether or not it heeds its signal. */
 export function attempt<T>(
   work: (abortable: Abortable) => T | PromiseLike<T>,
   { timeout, running, grace = 0 }: AttemptOptions,
 ): Promise<Attempt<T>> {
   return new Promise((resolve) => {
-    const controller = new AbortController()
-    let heedful = false
-    const abortable = {
-      get signal() {
-        heedful = true
-        return controller.signal
-      },
-    }
+    const interruption = new Interruption()
     let cutShort: 'timed-out' | 'aborted' | undefined
     let timer = setTimeout(() => cut('timed-out', 0), timeout)
 
@@ -44,16 +48,17 @@ export function attempt<T>(
       clearTimeout(timer)
       running?.delete(abort)
       timer = setTimeout(() => finish({ kind, settled }), wait)
-      controller.abort(
+      interruption.controller.abort(
         new DOMException(`The call ${kind}.`, kind === 'aborted' ? 'AbortError' : 'TimeoutError'),
       )
     }
     const abort = () => cut('aborted', grace)
     running?.add(abort)
 
-    const settled: Promise<unknown> = new Promise<T>((done) => done(work(abortable))).then(
+    const settled: Promise<unknown> = new Promise<T>((done) => done(work(interruption))).then(
       // Work that catches its abort returns a fallback, which says nothing of what happened.
-      (value) => finish(cutShort && heedful ? { kind: cutShort, settled } : { kind: 'returned', value }),
+      (value) =>
+        finish(cutShort && interruption.heeded ? { kind: cutShort, settled } : { kind: 'returned', value }),
       (error) => finish(cutShort ? { kind: cutShort, settled } : { kind: 'threw', error }),
     )
   })

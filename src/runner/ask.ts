@@ -2,9 +2,9 @@ import { type Failure, failureOf, PawlError } from '../core/errors.ts'
 import { replyText } from '../core/messages.ts'
 import type { Charge, RecordOf, RunRecord } from '../core/records.ts'
 import type { Trace } from '../core/state.ts'
-import type { Reply, Watch } from '../models/types.ts'
+import type { ModelRequest, Reply } from '../models/types.ts'
 import { compactionFor, overflowOf } from './compaction.ts'
-import { callModel } from './model-call.ts'
+import { callModel, type ModelCall } from './model-call.ts'
 import { requestFor } from './request.ts'
 import type { Session } from './session.ts'
 
@@ -22,23 +22,28 @@ const UNUSABLE: Record<RecordOf<'model.discarded'>['reason'], Failure> = {
 }
 
 /** Asks for the trace's next reply or, if its history no longer fits, for a summary. */
-export async function askModel(session: Session, trace: Trace): Promise<void> {
-  const { emit, runId: run, state } = session
-  const watch: Watch | undefined = emit && ((progress) => emit({ ...progress, run, trace: trace.id }))
-  const request = requestFor(state, trace)
-  const call = compactionFor(state, trace, request) ?? {
-    request,
-    watch,
-    record: (reply: Reply, charge: Charge) => recordsOf(session, trace, reply, charge),
-  }
-  try {
-    await callModel(session, { trace, model: `role:${trace.role}`, ...call })
-  } catch (error) {
+export function askModel(session: Session, trace: Trace): Promise<unknown> {
+  const request = requestFor(session.state, trace)
+  const call = compactionFor(session.state, trace, request) ?? replyCall(session, trace, request)
+  return callModel(session, { trace, model: `role:${trace.role}`, ...call }).catch((error) => {
     // Asking the same again would change nothing, so these are no outage.
     const overflowed = PawlError.is(error, 'context_overflow')
     if (!overflowed && !PawlError.is(error, 'too_large')) throw error
-    const lesson = overflowed && overflowOf(state, trace, request)
-    await session.append(lesson || { type: 'trace.failed', trace: trace.id, error: failureOf(error) })
+    const lesson = overflowed && overflowOf(session.state, trace, request)
+    return session.append(lesson || { type: 'trace.failed', trace: trace.id, error: failureOf(error) })
+  })
+}
+
+function replyCall(
+  session: Session,
+  trace: Trace,
+  request: ModelRequest,
+): Omit<ModelCall, 'trace' | 'model'> {
+  const { emit, runId: run } = session
+  return {
+    request,
+    watch: emit && ((progress) => emit({ ...progress, run, trace: trace.id })),
+    record: (reply, charge) => recordsOf(session, trace, reply, charge),
   }
 }
 

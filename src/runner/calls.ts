@@ -32,57 +32,61 @@ export async function performCalls(session: Session, trace: Trace, calls: Call[]
   const approvals = prepared.flatMap(({ approval }) => approval ?? [])
   if (approvals.length) return session.append(...approvals)
 
-  const start = ({ call, run }: Prepared) =>
-    run && (call.children ? run() : session.observe({ kind: 'tool', trace, operation: call }, run))
-  if (prepared.length > 1 && prepared.every(({ kind }) => kind === 'read')) {
-    return Promise.all(prepared.map((it) => start(it)?.catch(session.stopOn)))
-  }
+  if (prepared.length === 1 || !prepared.every(({ kind }) => kind === 'read'))
+    return inOrder(session, trace, prepared)
+  return Promise.all(prepared.map((next) => start(session, trace, next)?.catch(session.stopOn)))
+}
+
+async function inOrder(session: Session, trace: Trace, prepared: Prepared[]): Promise<void> {
   let delegated = false
   for (const next of prepared) {
     const { call, kind, run } = next
     if (session.halt || !run || (delegated && kind !== 'delegating')) break
-    await start(next)
+    await start(session, trace, next)
     if (call.outcome) continue
     if (!call.children) break
     delegated = true
   }
 }
 
-async function prepare(session: Session, trace: Trace, call: Call): Promise<Prepared> {
+function start(session: Session, trace: Trace, { call, run }: Prepared) {
+  return run && (call.children ? run() : session.observe({ kind: 'tool', trace, operation: call }, run))
+}
+
+function prepare(session: Session, trace: Trace, call: Call): Awaitable<Prepared> {
   const { state, binding } = session
   const allowed = overlayOf(state).roles.get(trace.role)?.tools.includes(call.name)
   const tool = allowed ? binding.tools.get(call.name) : undefined
-  const ending = (outcome: Outcome): Prepared => ({
-    call,
-    kind: 'read',
-    run: () => finishCall(session, call, outcome, tool?.declaration.artifact),
-  })
-  // Of a call that may have landed, and can't be tried again, only a person can say what came of it.
-  const refusing = (message: string, reason = message): Prepared =>
-    call.intent
-      ? { call, kind: 'ordered', run: () => session.append(unknownOutcome(call, reason)) }
-      : ending({ ok: false, message })
 
   if (call.pending) return { call, kind: tool?.declaration.effect === 'read' ? 'read' : 'ordered' }
-  if (call.decided)
-    return call.decided.ok ? ending(call.decided) : refusing(call.decided.message, DENIED_TOO_LATE)
+  if (call.decided?.ok) return ending(session, call, call.decided, tool)
+  if (call.decided) return refusing(session, call, call.decided.message, DENIED_TOO_LATE)
   if (call.children) return { call, kind: 'ordered', run: () => collectReports(session, call) }
 
-  const protocolTool = !tool && findProtocolTool(state, trace, call.name)
+  if (tool) return prepareTool(session, call, tool)
+
   const question = state.snapshot.rollout && call.name === 'ask_human' && binding.questions.get(trace.role)
   if (question) return { call, kind: 'ordered', run: () => rehearse(session, call, question, call.input) }
+  const protocolTool = findProtocolTool(state, trace, call.name)
   if (protocolTool) {
     return { call, kind: protocolTool.kind, run: () => useProtocolTool(session, trace, call, protocolTool) }
   }
-  if (!tool) return refusing(`There is no tool "${call.name}". ${choices(toolNamesFor(state, trace))}`)
+  return refusing(session, call, `There is no tool "${call.name}". ${choices(toolNamesFor(state, trace))}`)
+}
 
+async function prepareTool(session: Session, call: Call, tool: BoundTool): Promise<Prepared> {
   const parsed = await parseInput(session, tool, call)
-  if (!parsed.ok) return refusing(`The arguments are not valid. ${parsed.message}`)
-  const { rollout } = state.snapshot
-  const gated = !rollout && !call.approved && (await isGated(session, tool, parsed.value))
+  if (!parsed.ok) return refusing(session, call, `The arguments are not valid. ${parsed.message}`)
+  const gated =
+    !session.state.snapshot.rollout && !call.approved && (await isGated(session, tool, parsed.value))
+  return performing(session, call, tool, parsed.value, gated)
+}
+
+function performing(session: Session, call: Call, tool: BoundTool, input: unknown, gated: boolean): Prepared {
+  const { state } = session
   const run = async () => {
-    if (rollout) return rehearse(session, call, tool, parsed.value)
-    const outcome = await perform(session, call, tool, parsed.value, gated)
+    if (state.snapshot.rollout) return rehearse(session, call, tool, input)
+    const outcome = await perform(session, call, tool, input, gated)
     return outcome && finishCall(session, call, outcome, tool.declaration.artifact)
   }
   const workspace = tool.inWorkspace && session.workspace
@@ -93,6 +97,16 @@ async function prepare(session: Session, trace: Trace, call: Call): Promise<Prep
     approval: gated && !inDoubt(state, call, tool) ? approvalRequest(session, call, tool) : undefined,
     run,
   }
+}
+
+function ending(session: Session, call: Call, outcome: Outcome, tool?: BoundTool): Prepared {
+  return { call, kind: 'read', run: () => finishCall(session, call, outcome, tool?.declaration.artifact) }
+}
+
+/** Of a call that may have landed, and can't be tried again, only a person can say what came of it. */
+function refusing(session: Session, call: Call, message: string, reason = message): Prepared {
+  if (!call.intent) return ending(session, call, { ok: false, message })
+  return { call, kind: 'ordered', run: () => session.append(unknownOutcome(call, reason)) }
 }
 
 /** The tool gets a copy, so that nothing it does to its input can reach the history. */

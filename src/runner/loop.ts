@@ -19,7 +19,11 @@ export function drive(session: Session, trace: Trace): Promise<void> {
     while (!session.halt) {
       const step = nextStep(session.state, trace)
       if (isRest(step)) return
-      await take(session, trace, step).catch(session.stopOn)
+      try {
+        await take(session, trace, step)
+      } catch (error) {
+        session.stopOn(error)
+      }
     }
   })
 }

@@ -31,23 +31,14 @@ export function callModel(session: Session, call: ModelCall): Promise<Reply | un
 }
 
 async function spend(session: Session, call: ModelCall) {
-  const { trace, model: key, request: whole, record } = call
   const spent = spentLimit(session.state, session.steps)
   if (spent) session.wind({ type: 'run.failed', error: limitFailure(session.state, spent) })
   if (session.halt) return undefined
 
-  const model = session.models.get(key) as Model
-  const textOnly = key.startsWith('role:') && roleOf(session.state, trace).context?.files === false
-  const request = textOnly ? { ...whole, prompt: whole.prompt.map(withoutFiles) } : whole
   session.steps += 1
   try {
-    session.onFaultPoint?.('model:before')
-    const reply = await session.observe({ kind: 'chat', trace, model: key, request }, () =>
-      model.ask(request, session.signal, watchOf(session, call)),
-    )
-    session.onFaultPoint?.('model:after')
-    const cost = costOf(reply.tokens, session.binding.app.prices?.[model.name])
-    await session.append(...record(reply, { tokens: reply.tokens, cost }))
+    const reply = await send(session, call)
+    await record(session, call, reply)
     return reply
   } catch (error) {
     session.steps -= 1
@@ -56,6 +47,24 @@ async function spend(session: Session, call: ModelCall) {
     session.retried.delete(call)
   }
 }
+
+function send(session: Session, call: ModelCall): Promise<Reply> {
+  const { trace, model: key, request: whole } = call
+  const textOnly = key.startsWith('role:') && roleOf(session.state, trace).context?.files === false
+  const request = textOnly ? { ...whole, prompt: whole.prompt.map(withoutFiles) } : whole
+  session.onFaultPoint?.('model:before')
+  return session.observe({ kind: 'chat', trace, model: key, request }, () =>
+    modelOf(session, call).ask(request, session.signal, watchOf(session, call)),
+  )
+}
+
+function record(session: Session, call: ModelCall, reply: Reply): Promise<unknown> {
+  session.onFaultPoint?.('model:after')
+  const cost = costOf(reply.tokens, session.binding.app.prices?.[modelOf(session, call).name])
+  return session.append(...call.record(reply, { tokens: reply.tokens, cost }))
+}
+
+const modelOf = (session: Session, call: ModelCall) => session.models.get(call.model) as Model
 
 function watchOf({ state, retried }: Session, call: ModelCall): Watch | undefined {
   if (!state.snapshot.rollout) return call.watch

@@ -57,7 +57,7 @@ export function receiptOf({ id, name }: Call, outcome: Outcome): RecordOf<'tool.
 }
 
 /** Records a call's receipt, with the result as the model will see it. */
-export async function finishCall(session: Session, call: Call, outcome: Outcome, asArtifact = false) {
+export function finishCall(session: Session, call: Call, outcome: Outcome, asArtifact = false) {
   const edit = call.edited ? `A person changed the arguments to ${textOf(call.input)}.\n` : ''
   if (!outcome.ok) {
     return session.append(receiptOf(call, { ...outcome, message: edit + clip(outcome.message, PREVIEW) }))
@@ -65,11 +65,17 @@ export async function finishCall(session: Session, call: Call, outcome: Outcome,
 
   const text = textOf(outcome.value)
   const room = resultRoom(session.state, traceIn(session.state, call.trace))
-  const clipped = text.length > room
-  if (!clipped && !asArtifact) {
-    return session.append(receiptOf(call, edit ? { ...outcome, value: edit + text } : outcome))
-  }
+  if (text.length > room || asArtifact) return finishAsArtifact(session, call, outcome, { text, room, edit })
+  return session.append(receiptOf(call, edit ? { ...outcome, value: edit + text } : outcome))
+}
 
+async function finishAsArtifact(
+  session: Session,
+  call: Call,
+  outcome: Outcome & { ok: true },
+  { text, room, edit }: { text: string; room: number; edit: string },
+) {
+  const clipped = text.length > room
   const handle = handleIn(call.trace, 'a', call.ordinal)
   const artifact = { handle, hash: hashOf(text), length: text.length, operation: call.id, tool: call.name }
   await keepArtifact(session, artifact, text)

@@ -7,13 +7,17 @@ interface Waiting {
   reject(error: unknown): void
 }
 
+/** For this many milliseconds after the event loop has turned, a commit does not wait for it to turn again. */
+const SLICE = 2
+
 /**
  * Lets the commits of concurrent runs share one transaction and one flush. Waiting for the event loop
- * to turn also keeps a run with an instant model from starving signals and timers.
+ * to turn gathers them, and keeps a run with an instant model from starving signals and timers.
  */
 export function groupCommits(database: Database): Database['commit'] {
   let waiting: Waiting[] = []
   let draining = false
+  let turnedAt = -Infinity
 
   async function drain(): Promise<void> {
     while (waiting.length) {
@@ -25,29 +29,38 @@ export function groupCommits(database: Database): Database['commit'] {
   }
 
   async function commit(group: Waiting[]): Promise<void> {
+    const { statements, flush } = group.length === 1 ? (group[0] as Waiting) : merged(group)
     try {
-      const statements = group.flatMap((member) => member.statements)
-      const committed = await database.commit(
-        statements,
-        group.some((member) => member.flush),
-      )
-      if (committed || group.length === 1) {
-        for (const member of group) member.resolve(committed)
-        return
-      }
-      // One member's conflict is not the others' concern.
-      const half = group.length >> 1
-      await commit(group.slice(0, half))
-      await commit(group.slice(half))
+      const committed = await database.commit(statements, flush)
+      if (committed || group.length === 1) for (const member of group) member.resolve(committed)
+      else await commitApart(group)
     } catch (error) {
       for (const member of group) member.reject(error)
     }
   }
 
+  /** One member's conflict is not the others' concern. */
+  async function commitApart(group: Waiting[]): Promise<void> {
+    await commit(group.slice(0, group.length >> 1))
+    await commit(group.slice(group.length >> 1))
+  }
+
+  function afterTurn(): void {
+    turnedAt = performance.now()
+    drain()
+  }
+
   return (statements, flush) =>
     new Promise((resolve, reject) => {
       waiting.push({ statements, flush, resolve, reject })
-      if (!draining) setImmediate(drain)
+      if (draining) return
       draining = true
+      if (performance.now() - turnedAt < SLICE) process.nextTick(drain)
+      else setImmediate(afterTurn)
     })
 }
+
+const merged = (group: Waiting[]) => ({
+  statements: group.flatMap((member) => member.statements),
+  flush: group.some((member) => member.flush),
+})

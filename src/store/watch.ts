@@ -46,6 +46,11 @@ export function watcher(database: Database, commit: Database['commit']) {
     watch.pause ??= sleep(GIVE_WAY).then(() => (watch.pause = undefined))
   }
 
+  async function knock(key: number): Promise<false> {
+    await commit([['UPDATE runs SET knocks = knocks + 1 WHERE key = ?', key]], false)
+    return false
+  }
+
   return {
     watch(key: number, listener: Watch['listener']): () => void {
       if (watches.size === 0) timer = setInterval(poll, INTERVAL)
@@ -60,12 +65,10 @@ export function watcher(database: Database, commit: Database['commit']) {
      * An owner that writes without a pause would win every race for the next seq, and could never be
      * stopped. So anyone else who loses one knocks, and an owner that hears knocking gives way.
      */
-    async fairly(key: number, append: () => Promise<boolean>): Promise<boolean> {
+    fairly(key: number, append: () => Promise<boolean>): Promise<boolean> {
       const watch = watches.get(key)
-      if (watch?.pause) await watch.pause
-      if (await append()) return true
-      if (!watch) await commit([['UPDATE runs SET knocks = knocks + 1 WHERE key = ?', key]], false)
-      return false
+      if (watch) return watch.pause ? watch.pause.then(append) : append()
+      return append().then((stored) => stored || knock(key))
     },
   }
 }
