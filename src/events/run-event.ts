@@ -27,5 +27,5 @@ export const runKeyOf = (id: string, nonce: string) => `${id}:${nonce}`
 
 export function eventOf(run: string, nonce: string, { joined: _, ...entry }: Entry): RunEvent {
   const run_key = runKeyOf(run, nonce)
-  return { ...entry, run, run_key, event_key: `${run_key}:${entry.seq}` }
+  return Object.assign(entry, { run, run_key, event_key: `${run_key}:${entry.seq}` })
 }

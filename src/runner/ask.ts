@@ -42,7 +42,7 @@ function replyCall(
   const { emit, runId: run } = session
   return {
     request,
-    watch: emit && ((progress) => emit({ ...progress, run, trace: trace.id })),
+    watch: emit && ((progress) => emit({ run, trace: trace.id, ...progress })),
     record: (reply, charge) => recordsOf(session, trace, reply, charge),
   }
 }

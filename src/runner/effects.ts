@@ -24,6 +24,8 @@ interface Task {
   operation: Operation
   action: Action
   input: unknown
+  /** An earlier owner, or the run that this one copies, may have made an attempt. */
+  begunBefore: boolean
 }
 
 export function approvalRequest(session: Session, { id }: Operation, { declaration }: Action): RunRecord {
@@ -57,44 +59,33 @@ export async function perform(
   input: unknown,
   needsApproval: boolean,
 ): Promise<Outcome | undefined> {
-  const task = { session, operation, action, input }
+  const task = { session, operation, action, input, begunBefore: !!(operation.intent || operation.inherited) }
   if (inDoubt(session.state, operation, action) && !(await neverHappened(task))) return undefined
   if (needsApproval) return void (await session.append(approvalRequest(session, operation, action)))
 
-  const { effect, timeout } = action.declaration
   for (let tries = 1; ; tries++) {
-    // An idempotent call that fails says nothing of an earlier attempt. An adoption never takes a new id.
-    const retried =
-      effect === 'idempotent' && 'toolCallId' in operation && (operation.intent || operation.inherited)
-    const result = await act(task)
+    const result = await (action.declaration.effect === 'read'
+      ? run(task, action.declaration.timeout)
+      : act(task))
     if (!result || result.kind === 'aborted') return undefined
     if (result.kind === 'returned') return outcomeOf(session, result.value)
-
-    const threw = result.kind === 'threw'
-    if (threw && isOutage(task, result.error)) throw result.error
-    const message = threw ? session.redact(messageOf(result.error)) : `It timed out after ${timeout} ms.`
-    if (effect === 'read') return { ok: false, message }
-    if (threw && isRefusal(result.error) && !retried) {
-      if (effect === 'write') await session.append({ type: 'effect.withdrawn', operation: operation.id })
-      return { ok: false, message }
-    }
-    const unheard = !threw || isUnanswered(result.error)
-    if (unheard && effect === 'idempotent' && tries < IDEMPOTENT_TRIES) continue
-
-    // An error invites the model to call again, so first ask whether it landed.
-    if (action.lookup && !(await foundNothing(task))) return undefined
-    if (unheard || retried) return void (await session.append(unknownOutcome(operation, message)))
-    return action.lookup ? { ok: false, message } : { ok: false, message, doubtful: true }
+    const outcome = await afterFailure(task, result, tries)
+    if (outcome !== 'again') return outcome
   }
 }
 
-async function act({ session, operation, action, input }: Task): Promise<Attempt<unknown> | undefined> {
-  const { effect, timeout } = action.declaration
+function run({ session, operation, action, input }: Task, timeout: number, grace?: number) {
   const work = (abortable: Abortable) =>
     action.inWorkspace
       ? action.inWorkspace(input, session.workspace as Workspace, abortable)
       : action.run(input, contextOf(session, operation, abortable))
-  if (effect === 'read') return session.attempt(work, timeout)
+  return session.attempt(work, timeout, grace)
+}
+
+/** Runs an effect once its intent is on disk. */
+async function act(task: Task): Promise<Attempt<unknown> | undefined> {
+  const { session, operation, action } = task
+  const { effect, timeout } = action.declaration
   if (session.state.snapshot.rollout) throw new PawlError('internal_error', 'A rollout reached an effect.')
 
   const { id, name } = operation
@@ -115,9 +106,37 @@ async function act({ session, operation, action, input }: Task): Promise<Attempt
   }
 
   session.onFaultPoint?.('effect:before')
-  const result = await session.attempt(work, left, STOP_GRACE)
+  const result = await run(task, left, STOP_GRACE)
   session.onFaultPoint?.('effect:after')
   return result
+}
+
+/** What follows an attempt that threw or timed out. */
+async function afterFailure(
+  task: Task,
+  result: Attempt<unknown>,
+  tries: number,
+): Promise<Outcome | 'again' | undefined> {
+  const { session, operation, action } = task
+  const { effect, timeout } = action.declaration
+  const threw = result.kind === 'threw'
+  if (threw && isOutage(task, result.error)) throw result.error
+  const message = threw ? session.redact(messageOf(result.error)) : `It timed out after ${timeout} ms.`
+  if (effect === 'read') return { ok: false, message }
+
+  // An idempotent call that fails says nothing of an earlier attempt. An adoption never takes a new id.
+  const retried = effect === 'idempotent' && 'toolCallId' in operation && (tries > 1 || task.begunBefore)
+  if (threw && isRefusal(result.error) && !retried) {
+    if (effect === 'write') await session.append({ type: 'effect.withdrawn', operation: operation.id })
+    return { ok: false, message }
+  }
+  const unheard = !threw || isUnanswered(result.error)
+  if (unheard && effect === 'idempotent' && tries < IDEMPOTENT_TRIES) return 'again'
+
+  // An error invites the model to call again, so first ask whether it landed.
+  if (action.lookup && !(await foundNothing(task))) return undefined
+  if (unheard || retried) return void (await session.append(unknownOutcome(operation, message)))
+  return action.lookup ? { ok: false, message } : { ok: false, message, doubtful: true }
 }
 
 function contextOf(

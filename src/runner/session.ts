@@ -52,7 +52,6 @@ export function openSession(parts: SessionParts) {
   setMaxListeners(0, controller.signal)
 
   const session = {
-    ...parts,
     uptime: clock.uptime,
     runId: journal.run.id,
     /** The same object throughout: only a rewind replaces it, and that takes a run with no owner. */
@@ -112,6 +111,9 @@ export function openSession(parts: SessionParts) {
         cause: result.error,
       })
     },
+
+    // Last, as Node 20 gives a shape of its own to each object that begins with a spread, and slows all that reads them.
+    ...parts,
   }
   return session
 }
