@@ -39,13 +39,17 @@ export function parse<T>(what: string, shape: z.ZodType<T>, value: unknown): T {
 }
 
 export function contractOf(task: Task, redact: (text: string) => string): TaskContract {
+  if (typeof task === 'string' && /\S/.test(task)) {
+    checkSize('task', Buffer.byteLength(task))
+    return { objective: redact(task) }
+  }
   const given = typeof task === 'string' ? { objective: task } : { ...task }
   if (Array.isArray(given.files)) {
     given.files = given.files.map((file) => (file?.data instanceof Uint8Array ? attachmentOf(file) : file))
   }
   checkNesting(given)
   const { files, ...contract } = parse('task', contractShape, given)
-  checkSize('task', Buffer.byteLength(typeof task === 'string' ? task : JSON.stringify(given)))
+  checkSize('task', Buffer.byteLength(JSON.stringify(given)))
   const hidden = files?.map((file) => {
     const text = textIn(file)
     return text === undefined ? file : attachmentOf({ ...file, data: Buffer.from(redact(text)) })
@@ -54,7 +58,8 @@ export function contractOf(task: Task, redact: (text: string) => string): TaskCo
   return JSON.parse(redact(JSON.stringify({ ...contract, inputs: given.inputs, files: hidden })))
 }
 
-export function limitsOf(limits: Partial<RunLimits> = {}): Partial<RunLimits> | undefined {
+export function limitsOf(limits?: Partial<RunLimits>): Partial<RunLimits> | undefined {
+  if (limits === undefined) return undefined
   const given = Object.entries(parse('limits', limitsShape, limits)).filter(
     ([, value]) => value !== undefined,
   )

@@ -7,8 +7,8 @@ interface Waiting {
   reject(error: unknown): void
 }
 
-/** For this many milliseconds after the event loop has turned, a commit does not wait for it to turn again. */
-const SLICE = 2
+/** For this many seconds after the event loop has turned, a commit does not wait for it to turn again. */
+const SLICE = 0.002
 
 /**
  * Lets the commits of concurrent runs share one transaction and one flush. Waiting for the event loop
@@ -46,7 +46,7 @@ export function groupCommits(database: Database): Database['commit'] {
   }
 
   function afterTurn(): void {
-    turnedAt = performance.now()
+    turnedAt = process.uptime()
     drain()
   }
 
@@ -55,7 +55,7 @@ export function groupCommits(database: Database): Database['commit'] {
       waiting.push({ statements, flush, resolve, reject })
       if (draining) return
       draining = true
-      if (performance.now() - turnedAt < SLICE) process.nextTick(drain)
+      if (process.uptime() - turnedAt < SLICE) process.nextTick(drain)
       else setImmediate(afterTurn)
     })
 }
