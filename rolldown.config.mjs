@@ -30,9 +30,10 @@ export default defineConfig({
     codeSplitting: {
       // Each takes all that its modules import, and that no earlier group has.
       groups: [
+        // All that `pawl list` and `pawl show` need.
         { name: 'runtime', test: /src.(runtime.runtime|store.sqlite|core.decode)\.ts$/ },
-        { name: 'library', test: /src.application.(definition|checks|load)\.ts$/ },
-        { name: 'runner', test: /src.(runtime.runs|application.bind)\.ts$/ },
+        // All else that a run needs. A program that imports the library gets both at once.
+        { name: 'runner', test: /src.(runtime.runs|application.(bind|definition|checks|load))\.ts$/ },
       ],
     },
   },
