@@ -31,10 +31,11 @@ export function race({ concurrency = 1, heldOut = HELD_OUT } = {}): Method {
       const score = world.rollout(passRates[row], edit && Number(edit.content))
       return { status: 'scored' as const, score, tokens: 100 }
     }
-    const host = { rollout, markUsed: async () => {}, now: () => new Date(0) }
+    const storage = { recall: async () => undefined, keep: async <T>(_: string, value: T) => value }
+    const host = { ...storage, rollout, markUsed: async () => {}, now: () => 0 }
     const outcome = await runRace(host, preregistration, { tasks, concurrency })
-    if (!('report' in outcome)) throw new Error('The simulated world has no outages.')
-    const { verdict, revisionId } = outcome.report
+    if ('outage' in outcome) throw new Error('The simulated world has no outages.')
+    const { verdict, revisionId } = outcome
     return verdict === 'accept' ? contenders.findIndex((each) => each.revisionId === revisionId) : undefined
   }
 }

@@ -6,11 +6,11 @@ import { type Entry, type RecordOf, type RunRecord, stamp } from '../core/record
 import { undoneEntries } from '../core/rewind.ts'
 import type { Arm, ArmResult } from '../improve/cycle/host.ts'
 import type { Session } from '../runner/session.ts'
-import { execute } from '../runtime/execute.ts'
-import { probeLog } from '../runtime/history.ts'
+import { execute, type WatchOptions } from '../runtime/execute.ts'
+import { copiesLog } from '../runtime/history.ts'
 import { findRun, type Host } from '../runtime/host.ts'
 import { Journal } from '../store/journal.ts'
-import { amend } from './logs.ts'
+import { add } from './logs.ts'
 
 /** What a call tried, and whether that worked. A shell command is judged by its program and its exit code. */
 export function verdictOn({ name, outcome }: RecordOf<'tool.finished'>): { operation: string; ok: boolean } {
@@ -24,7 +24,7 @@ export function verdictOn({ name, outcome }: RecordOf<'tool.finished'>): { opera
 export async function runArm(host: Host, parent: Session, arm: Arm): Promise<ArmResult> {
   const id = `probe-${hashOf(arm.id).slice(-24)}`
   const { seed, opening } = seedFor(host, parent, arm, await host.store.read(parent.journal.run.key))
-  await amend(host.store, probeLog(parent.journal.run), () => id)
+  await add(host.store, copiesLog(parent.journal.run), id, parent.journal.run)
   const journal = (await Journal.create(
     host.store,
     { id, entries: [...seed, ...opening], notes: {} },
@@ -33,7 +33,7 @@ export async function runArm(host: Host, parent: Session, arm: Arm): Promise<Arm
   const { usage } = journal.state
   const before = { ...usage }
   const calls: { operation: string; ok: boolean }[] = []
-  const onEvent: Parameters<typeof execute>[4]['onEvent'] = (event) => {
+  const onEvent: WatchOptions['onEvent'] = (event) => {
     if (event.type === 'tool.finished') calls.push(verdictOn(event))
   }
   try {

@@ -1,11 +1,19 @@
-import type { Binding } from '../application/bind.ts'
 import { overlay, takesScripts } from '../application/overlay.ts'
-import { type AgentApplication, toolsOf } from '../core/declaration.ts'
+import type { AgentApplication } from '../core/declaration.ts'
 import type { Edit, Operation } from '../improve/edit.ts'
 import type { Harness } from '../improve/harness.ts'
 
+const ALWAYS: Operation[] = [
+  'set-persona-prefix',
+  'set-persona-suffix',
+  'add-guardrail',
+  'add-memory',
+  'add-skill',
+  'set-role-instructions',
+]
+
 /** An app's harness, as the proposer and the admissibility screen need it. */
-export function describe(app: AgentApplication, edits: readonly Edit[]): Harness {
+export function harnessOf(app: AgentApplication, edits: readonly Edit[]): Harness {
   const { roles, descriptions, memories, disabled } = overlay(app, edits)
   const rows = Object.keys(app.toolSets)
     .filter((id) => app.toolSets[id]?.optional)
@@ -13,8 +21,7 @@ export function describe(app: AgentApplication, edits: readonly Edit[]): Harness
   const when = (applies: unknown, ...operations: Operation[]) => (applies ? operations : [])
   return {
     operations: [
-      ...when(true, 'set-persona-prefix', 'set-persona-suffix', 'add-guardrail', 'add-memory', 'add-skill'),
-      ...when(true, 'set-role-instructions'),
+      ...ALWAYS,
       ...when(takesScripts(app), 'add-script'),
       ...when(memories.length, 'remove-memory'),
       ...when(descriptions.size, 'set-tool-order', 'set-tool-description'),
@@ -28,20 +35,6 @@ export function describe(app: AgentApplication, edits: readonly Edit[]): Harness
     memories,
     edits,
   }
-}
-
-/** The tools that a rollout may meet, and can neither run nor simulate. */
-export function unsimulated({ declaration, tools, questions }: Binding): string[] {
-  const roles = Object.entries(declaration.roles)
-  const offered = new Set(roles.flatMap(([, role]) => toolsOf(declaration, role)))
-  const blocked = [...offered].filter((name) => {
-    const tool = tools.get(name)
-    return (
-      tool && !tool.simulate && (tool.declaration.effect !== 'read' || tool.declaration.approval !== 'never')
-    )
-  })
-  const asks = roles.some(([name, role]) => role.askHuman && !questions.get(name)?.simulate)
-  return asks ? [...blocked, 'ask_human'] : blocked
 }
 
 export interface HarnessDifference {

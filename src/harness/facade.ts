@@ -7,6 +7,7 @@ export type HarnessControls = ReturnType<typeof harnessControls>
 /** `runtime.harness`: the revisions of each app's harness. Its code loads on first use. */
 export function harnessControls(host: Host) {
   const manage = () => import('./manage.ts')
+  const bundle = () => import('./bundle.ts')
   return {
     status: async (app: Application) => (await manage()).status(host, app),
     diff: async (app: Application, revision: string) => (await manage()).diff(host, app, revision),
@@ -16,8 +17,8 @@ export function harnessControls(host: Host) {
     rollback: async (app: Application, options: { by?: string } = {}) =>
       (await manage()).rollback(host, app, options),
     /** A JSON value to commit. By default, of the active revision. */
-    export: async (app: Application, revision?: string) => (await manage()).exportBundle(host, app, revision),
-    import: async (app: Application, bundle: unknown) => (await manage()).importBundle(host, app, bundle),
+    export: async (app: Application, revision?: string) => (await bundle()).exportBundle(host, app, revision),
+    import: async (app: Application, value: unknown) => (await bundle()).importBundle(host, app, value),
     /** The app's evals, races and in-run cycles. */
     activity: async (app: Application) => (await import('./activity.ts')).activityOf(host.store, app.id),
   }

@@ -1,34 +1,32 @@
 import type { Application } from '../application/definition.ts'
-import { hashOf } from '../core/hash.ts'
 import { noUsage, type Usage } from '../core/state.ts'
 import { contractText } from '../core/wording.ts'
-import type { Edit } from '../improve/edit.ts'
-import type { Host as ImproveHost } from '../improve/host.ts'
+import type { ImproveHost } from '../improve/host.ts'
 import { type Improvement, improve } from '../improve/improve.ts'
 import type { ImproveOptions as CoreOptions, Progress } from '../improve/options.ts'
-import { shortId } from '../improve/race/preregistration.ts'
 import type { Task } from '../improve/task.ts'
 import { resolveModel } from '../models/resolve.ts'
 import type { ModelSource } from '../models/types.ts'
+import { copiesLog } from '../runtime/history.ts'
 import { type Host, openJournal } from '../runtime/host.ts'
-import { noteReport, noteWave, queueLog, usedTasksLog } from './activity.ts'
-import { describe, unsimulated } from './describe.ts'
-import { amend, keep, recall } from './logs.ts'
-import { askProposer, experience } from './proposer.ts'
-import { saveContenders } from './revision-store.ts'
-import { addUsage, rollout } from './rollouts.ts'
-import { type Subject, subjectOf, type TrialOptions } from './subject.ts'
+import type { StoredRun } from '../store/store.ts'
+import { harnessOf } from './describe.ts'
+import { add, queueLog, usedTasksLog } from './logs.ts'
+import { askProposer } from './proposer.ts'
+import { noteWave, reportsOf, storageOf } from './races.ts'
+import { addUsage, rollout, rolloutId } from './rollouts.ts'
+import { type MeasureOptions, type Subject, subjectOf } from './subject.ts'
 
 /** What one rollout is likely to use: the mean of the app's latest runs, or a floor from its prompt's size. */
-export interface Estimate {
+interface Estimate {
   tokens: number
   cost?: number
   measured: boolean
 }
 
-export type ImproveProgress = Progress & { perRollout: Estimate }
+export type ImproveProgress = Progress & { perRollout: Estimate; unsimulated: string[] }
 
-export interface ImproveOptions extends TrialOptions, Omit<CoreOptions, 'onProgress'> {
+export interface ImproveOptions extends MeasureOptions, Omit<CoreOptions, 'onProgress'> {
   /** By default, the model of the role that takes the task. */
   proposerModel?: ModelSource
   /** Also show the proposer the tasks of this app's stored runs that failed. They are never held out. */
@@ -38,98 +36,61 @@ export interface ImproveOptions extends TrialOptions, Omit<CoreOptions, 'onProgr
 
 export type ImproveResult = Improvement & { usage: Usage }
 
+const FAILED_RUNS = 200
+
+/** Runs `improve` with Pawl as its host. */
 export async function improveApp(
   host: Host,
   app: Application,
-  given: readonly Task[],
+  tasks: readonly Task[],
   options: ImproveOptions,
-) {
+): Promise<ImproveResult> {
   const { model, baseUrl, detach, signal, proposerModel, failedRuns, onProgress, ...design } = options
-  const subject = await subjectOf(host, app, given, { model, baseUrl, detach, signal })
-  const { id } = subject.binding.ref
-  const tasks = failedRuns ? [...given, ...(await failedTasks(host, id))] : given
-  const perRollout = await estimate(subject, tasks)
-
-  // Concurrency is in a race's name here, as it decides how the rollouts fall into waves.
-  const command = hashOf([subject.setting, subject.harness, design, tasks.map(({ input }) => input)])
-  const raceId = (round: number) => shortId('race', [id, command, round], 16)
-  const waves = new Map<number, number>()
-  let noted: Promise<unknown> = Promise.resolve()
+  const { store } = host
+  const subject = await subjectOf(host, app, tasks, options)
+  const { binding, harness, unsimulated } = subject
+  const failed = failedRuns ? await failedTasks(host, app.id) : new Map<Task, StoredRun>()
+  const proposer = proposerModel
+    ? await resolveModel(proposerModel, { ...host, baseUrl: subject.options.baseUrl })
+    : subject.rootModel
   let usage = noUsage()
 
-  const result = await improve(
-    await hostFor(subject, proposerModel, (spent) => (usage = addUsage(usage, spent))),
-    tasks,
-    {
-      ...design,
-      onProgress(progress) {
-        onProgress?.({ ...progress, perRollout })
-        if (progress.phase !== 'race') return
-        const { round, contenders, rollouts, budget, threshold, standings } = progress
-        const wave = (waves.get(round) ?? 0) + 1
-        waves.set(round, wave)
-        const note = () =>
-          noteWave(host, id, { id: raceId(round), contenders }, wave, {
-            rollouts,
-            budget,
-            threshold,
-            standings,
-          })
-        noted = noted.then(note).catch(() => {})
-      },
-    },
-  ).finally(() => noted)
-
-  for (const [index, { report }] of result.rounds.entries()) {
-    if (!report) continue
-    await noteReport(host.store, raceId(index + 1), report)
-    await saveContenders(host.store, subject.binding, report)
-  }
-  return { ...result, usage } satisfies ImproveResult
-}
-
-async function hostFor(
-  subject: Subject,
-  proposerModel: ModelSource | undefined,
-  spend: (usage: Usage) => void,
-) {
-  const { host, binding, harness, baseUrl, signal = new AbortController().signal } = subject
-  const { store } = host
-  const { id } = binding.ref
-  const proposer = proposerModel ? await resolveModel(proposerModel, { ...host, baseUrl }) : subject.rootModel
-  const usedLog = usedTasksLog(id)
-  const used: string[][] = []
-  return {
+  const improveHost: ImproveHost = {
+    ...storageOf(store, app.id),
     setting: subject.setting,
     incumbent: harness.revision,
-    unsimulated: unsimulated(binding),
-    describe: (edits) => describe(binding.declaration, [...harness.edits, ...edits] as Edit[]),
+    harnessWith: (edits) => harnessOf(binding.declaration, [...harness.edits, ...edits]),
     proposer: { model: proposer.name, ask: (prompt) => askProposer(proposer, prompt, signal) },
-    experience: await experience(store, id),
-    queued: (await store.readLog<Edit>(queueLog(id))).reverse(),
+    queued: () => store.readLog(queueLog(app.id)),
+    reports: () => reportsOf(store, app.id),
+    usedTasks: async () => new Set((await store.readLog<string[]>(usedTasksLog(app.id))).flat()),
+    markUsed: (hashes) => add(store, usedTasksLog(app.id), hashes),
+    noteWave: (preregistration, progress) => noteWave(host, binding.declaration, preregistration, progress),
     async rollout(job) {
-      const result = await rollout(subject, job)
-      spend(result.usage)
-      return result
+      const source = failed.get(job.task)
+      if (source) await add(store, copiesLog(source), rolloutId(subject, job), source)
+      const draw = await rollout(subject, job)
+      usage = addUsage(usage, draw.usage)
+      return draw
     },
-    markUsed: async (hashes) => void (await amend(store, usedLog, () => hashes, used)),
-    usedTasks: async () => new Set((await store.readLog<string[]>(usedLog)).flat()),
-    recall: (key) => recall(store, `${id}/${key}`),
-    keep: (key, value) => keep(store, `${id}/${key}`, value),
-    now: () => new Date(host.now()),
-  } satisfies ImproveHost
+    now: host.now,
+  }
+  const perRollout = await estimate(subject, tasks)
+  const result = await improve(improveHost, [...tasks, ...failed.keys()], {
+    ...design,
+    onProgress: (progress) => onProgress?.({ ...progress, perRollout, unsimulated }),
+  })
+  return { ...result, usage }
 }
 
-const FAILED_RUNS = 200
-
-/** The tasks of an app's latest failed runs. */
-async function failedTasks(host: Host, app: string): Promise<Task[]> {
-  const tasks: Task[] = []
-  for (const { id } of await host.store.list({ app, statuses: ['failed'], limit: FAILED_RUNS })) {
-    const [first, ...later] = (await openJournal(host, id)).state.turns
+/** The tasks of an app's latest failed runs, each with its run. */
+async function failedTasks(host: Host, app: string): Promise<Map<Task, StoredRun>> {
+  const tasks = new Map<Task, StoredRun>()
+  for (const run of await host.store.list({ app, statuses: ['failed'], limit: FAILED_RUNS })) {
+    const [first, ...later] = (await openJournal(host, run.id)).state.turns
     // A follow-up turn makes no sense without the turns before it.
     if (first && later.length === 0)
-      tasks.push({ id, input: contractText(first.contract), visibleOnly: true })
+      tasks.set({ input: contractText(first.contract), visibleOnly: true }, run)
   }
   return tasks
 }

@@ -1,15 +1,12 @@
 import { type Message, replyText, userMessage } from '../core/messages.ts'
-import { experienceOf } from '../improve/improve.ts'
-import type { ModelReply } from '../improve/propose.ts'
-import type { ProposePrompt, Tried } from '../improve/propose-prompt.ts'
+import type { ProposePrompt } from '../improve/propose/prompt.ts'
+import type { ModelReply } from '../improve/propose/propose.ts'
 import type { Model } from '../models/types.ts'
-import type { Store } from '../store/store.ts'
-import { reportsOf } from './activity.ts'
 
 export async function askProposer(
   model: Model,
   ask: ProposePrompt,
-  signal: AbortSignal,
+  signal: AbortSignal = new AbortController().signal,
 ): Promise<ModelReply> {
   const prompt: Message[] = [{ role: 'system', content: ask.system }, userMessage(ask.prompt)]
   const { content, finish, tokens } = await model.ask(
@@ -21,9 +18,4 @@ export async function askProposer(
     complete: finish === 'complete',
     tokens: tokens.input + tokens.output || undefined,
   }
-}
-
-/** What this app's races have settled, oldest first. */
-export async function experience(store: Store, app: string): Promise<Tried[]> {
-  return (await reportsOf(store, app)).flatMap(({ report }) => (report ? experienceOf(report) : []))
 }

@@ -12,7 +12,7 @@ import {
 } from './edit.ts'
 import type { Harness } from './harness.ts'
 
-export type AdmissibilityCode =
+type AdmissibilityCode =
   | 'ok'
   | 'component-not-renderable'
   | 'operation-not-allowlisted'

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { sha256 } from '../core/hash.ts'
+import { hashOf, sha256 } from '../core/hash.ts'
 
 export const COMPONENTS = [
   'system-prompt',
@@ -11,7 +11,7 @@ export const COMPONENTS = [
   'scripts',
   'plugins',
 ] as const
-export type Component = (typeof COMPONENTS)[number]
+type Component = (typeof COMPONENTS)[number]
 
 /** Every operation that some host can render, with the component that it belongs to. */
 export const OPERATIONS = {
@@ -63,7 +63,8 @@ export const editSchema = z.strictObject({
 export type Edit = z.infer<typeof editSchema>
 
 /** An `invariant` edit is meant for every task, and a `domain` edit for tasks like the one that failed. */
-export type CandidateType = 'invariant' | 'domain'
+export const PAIR = ['invariant', 'domain'] as const
+export type CandidateType = (typeof PAIR)[number]
 
 export function componentOf(operation: string): Component | undefined {
   return Object.hasOwn(OPERATIONS, operation) ? OPERATIONS[operation as Operation] : undefined
@@ -136,7 +137,14 @@ export function targetOf(edit: Edit): string {
   }
 }
 
+/** Each edit once, and none that is among `known`. */
+export function distinctEdits(edits: readonly Edit[], known: readonly Edit[] = []): Edit[] {
+  const byHash = new Map(edits.map((edit) => [hashOf(edit), edit]))
+  for (const edit of known) byHash.delete(hashOf(edit))
+  return [...byHash.values()]
+}
+
 /** Of a stack of edits, oldest first, those that no later edit has replaced. */
-export function inForce<E extends Edit>(edits: readonly E[]): E[] {
+export function inForce(edits: readonly Edit[]): Edit[] {
   return [...new Map(edits.map((edit) => [targetOf(edit), edit])).values()]
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { PawlError } from '../core/errors.ts'
 import { editSchema } from './edit.ts'
 import type { Forecast } from './race/forecast.ts'
 import { type Contender, designSchema } from './race/preregistration.ts'
@@ -26,9 +27,21 @@ export const optionsSchema = z.strictObject({
 export type Options = z.output<typeof optionsSchema>
 export type ImproveOptions = z.input<typeof optionsSchema> & { onProgress?(progress: Progress): void }
 
-export type Progress = { round: number } & (
-  | ({ phase: 'forecast'; visible: number; budget: number; unsimulated: readonly string[] } & Forecast)
+export function checked<T>(schema: z.ZodType<T>, options: unknown): T {
+  const result = schema.safeParse(options)
+  if (result.success) return result.data
+  throw new PawlError('invalid_option', `An option is not valid:\n${z.prettifyError(result.error)}`)
+}
+
+/** The race of one round. */
+export function designOf({ edits, proposals, alpha, rounds, gain }: Options) {
+  return { edits: edits?.length ?? proposals, alpha: alpha / rounds, gain }
+}
+
+export type Phase =
+  | ({ phase: 'forecast'; visible: number; budget: number } & Forecast)
   | { phase: 'visible'; done: number; total: number; failures: number }
   | { phase: 'propose' }
   | ({ phase: 'race'; contenders: readonly Contender[] } & RaceProgress)
-)
+
+export type Progress = Phase & { round: number }

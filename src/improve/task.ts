@@ -1,5 +1,7 @@
+import { PawlError } from '../core/errors.ts'
 import { hashOf, sha256 } from '../core/hash.ts'
 import type { Json } from '../core/json.ts'
+import { fractionOf } from './random.ts'
 
 export interface Task {
   /** All that the agent may see. */
@@ -38,35 +40,29 @@ export function tasksHash(tasks: TaskSet): string {
   return sha256(hashes.sort().join())
 }
 
-const VISIBLE_SHARE = 0.25
-
-export interface Split {
-  visible: string[]
-  heldOut: string[]
+export function taskAt(tasks: TaskSet, hash: string | undefined): Task {
+  const task = tasks.get(hash ?? '')
+  if (task) return task
+  throw new PawlError('evaluation_mismatch', `The pre-registered task ${hash} is not among the tasks given.`)
 }
+
+const VISIBLE_SHARE = 0.25
 
 /**
  * A task's side depends on its own hash alone, so a file can grow or be sorted and no task that a
  * proposer saw becomes held out. `used` tasks have been seen or raced on, and are spent as evidence.
  */
-export function splitTasks(tasks: TaskSet, used: ReadonlySet<string>, { proposing = true } = {}): Split {
-  const split: Split = { visible: [], heldOut: [] }
+export function splitTasks(
+  tasks: TaskSet,
+  used: ReadonlySet<string>,
+  { proposing = true, reuseTasks = false } = {},
+) {
+  const visible: string[] = []
+  const heldOut: string[] = []
   for (const [hash, task] of tasks) {
-    const drawn = proposing && fraction(hash) < VISIBLE_SHARE
-    split[drawn || task.visibleOnly || used.has(hash) ? 'visible' : 'heldOut'].push(hash)
+    const drawn = proposing && fractionOf(hash) < VISIBLE_SHARE
+    const side = drawn || task.visibleOnly || (used.has(hash) && !reuseTasks) ? visible : heldOut
+    side.push(hash)
   }
-  return split
-}
-
-/** A random order that depends only on the seed and on which hashes there are. */
-export function shuffled(hashes: readonly string[], seed: string | number): string[] {
-  return hashes
-    .map((hash) => ({ hash, place: fraction(sha256(`${seed}:${hash}`)) }))
-    .sort((a, b) => a.place - b.place)
-    .map(({ hash }) => hash)
-}
-
-/** The last 52 bits of a hash, as a number in [0, 1). */
-function fraction(hash: string): number {
-  return Number.parseInt(hash.slice(-13), 16) / 2 ** 52
+  return { visible, heldOut, reusedTasks: heldOut.some((hash) => used.has(hash)) }
 }

@@ -1,7 +1,8 @@
-import type { RaceRecord } from '../harness/activity.ts'
+import type { Activity } from '../harness/activity.ts'
 import type { Edit } from '../improve/edit.ts'
 import type { Interval } from '../improve/intervals.ts'
-import { explain, type Report } from '../improve/race/report.ts'
+import { explain } from '../improve/race/explain.ts'
+import type { Report } from '../improve/race/report.ts'
 
 export interface Runner {
   revision: string
@@ -25,7 +26,7 @@ export interface RaceView {
 }
 
 /** A race without its table of scores, which can be large. */
-export function raceView({ id, at, contenders, progress, report }: RaceRecord): RaceView {
+export function raceView({ id, at, contenders, progress, report }: Activity['races'][number]): RaceView {
   const waves = [...progress, ...(report ? [report] : [])]
   const runners = contenders.map(({ revisionId, edits }): Runner => {
     const own = <T extends { revisionId: string }>(all: T[] = []) =>

@@ -107,16 +107,17 @@ export async function migrate(host: Host, id: string, options: RestoreOptions): 
   return currentResult(host, journal)
 }
 
-/** The ids of a run's probes. Each holds a copy of its conversation, and a crash may leave one behind. */
-export const probeLog = ({ key }: StoredRun) => `probes/${key}`
+/** The ids of the rollouts that hold a copy of a run's task or conversation. */
+export const copiesLog = ({ key }: StoredRun) => `copies/${key}`
 
 /** It reads no journal, so a damaged run can be deleted too. */
 export async function remove(host: Host, id: string): Promise<void> {
   const run = await findRun(host, id)
   await host.claims.refuseIfOwnedElsewhere(id, run.owner)
-  if (!(await host.store.delete(run))) throw busy(id)
-  for (const name of await host.store.readLog<string>(probeLog(run))) {
-    const probe = await host.store.find(name)
-    if (probe) await host.store.delete(probe)
+  // They go first, as the list of them goes with the run.
+  for (const name of await host.store.readLog<string>(copiesLog(run))) {
+    const copy = await host.store.find(name)
+    if (copy) await host.store.delete(copy)
   }
+  if (!(await host.store.delete(run))) throw busy(id)
 }

@@ -12,7 +12,6 @@ export interface Revision {
   covered: string[]
   config: string
   model: string
-  reportHash: string
 }
 
 export type HarnessChange = { at: number; by: string } & (

@@ -4,7 +4,7 @@ import { ApplicationRuntime, check, defineApplication, PawlError, tool } from 'p
 import { scriptedModel } from 'pawl-agent/testing'
 import { expect, test, vi } from 'vitest'
 import { z } from 'zod'
-import { clock, DAY } from '../runs/support.ts'
+import { clock, DAY, until } from '../runs/support.ts'
 import { call, eventsOf, openRuntime } from '../support/runtime.ts'
 import { newStore } from '../support/store.ts'
 import { folderOf } from '../workspace/support.ts'
@@ -144,6 +144,44 @@ test('a cycle holds up neither its run nor, beyond its grace, the shutdown', asy
   const { result, runtime, records } = await cycleWith(hung, { open, improve: { shutdownMs: 0 } })
   expect(result.status).toBe('completed')
   await runtime.close()
+  expect(records).toEqual([])
+})
+
+test('what a cycle recorded is deleted with its run, and the ledger goes on', async () => {
+  const { runtime, app, result } = await cycleWith([IDLE, FIX])
+  const other = await cycleWith([IDLE, SABOTAGE], { runtime })
+  await runtime.delete(result.id)
+  const later = await cycleWith([IDLE, SABOTAGE], { runtime })
+  const { cycles, queued } = await runtime.harness.activity(app)
+  expect(cycles).toEqual([...other.records, ...later.records])
+  expect(queued).toEqual([IDLE, SABOTAGE].map(persona))
+})
+
+/** A run whose fourth try waits for approval, and whose cycle waits for its proposal. */
+async function waitingWith(proposal) {
+  let tries = 0
+  const approval = ({ path }) => path === 'notes' && ++tries === 4
+  const open = { approval, run: ({ path }) => (path === '/notes' ? 'hello' : JSON.parse('')) }
+  const world = await cycleWith(proposal, { open, improve: { shutdownMs: 3_600_000 } })
+  expect(world.result.status).toBe('waiting')
+  return world
+}
+
+test('an edit that is admitted while its run waits is in effect when the run goes on', async () => {
+  const proposal = deferred()
+  const { runtime, result, records } = await waitingWith(() => proposal.promise)
+  proposal.resolve(JSON.stringify({ edits: [IDLE, FIX].map(persona) }))
+  await until(() => records.length === 2)
+  await runtime.deny(result.id, result.pending[0].id)
+  expect((await runtime.resume(result.id)).output).toBe('It says: hello')
+})
+
+test.each(['cancel', 'delete'])('to %s a run that waits ends its cycle', async (verb) => {
+  const { runtime, result, records } = await waitingWith(() => new Promise(() => {}))
+  const { background } = ApplicationRuntime.hostOf(runtime)
+  await runtime[verb](result.id)
+  // It would otherwise wait out the whole grace.
+  await background.close()
   expect(records).toEqual([])
 })
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { check, readTasks, tool } from 'pawl-agent'
+import { check, loadApplication, readTasks, tool } from 'pawl-agent'
 import { scriptedModel } from 'pawl-agent/testing'
 import { expect, test, vi } from 'vitest'
 import { appWith } from '../mcp/support.ts'
@@ -61,6 +61,40 @@ test('an outage is no failure, and the same eval again pays only for what is mis
   expect(await runtime.eval(addingApp(), sums(10))).toMatchObject({ errors: 0, reused: 9 })
   expect(server.requests).toHaveLength(11)
   expect(await runtime.eval(addingApp(), sums(10), { seed: 1 })).toMatchObject({ reused: 0 })
+})
+
+test('an eval that has finished is measured afresh, as what its tools call may have changed', async () => {
+  let answer = 'right'
+  const model = scriptedModel(({ step, prompt }) =>
+    step ? prompt.at(-1).content[0].output.value : call('ask'),
+  )
+  const roles = { main: { instructions: '', tools: ['ask'] } }
+  const app = addingApp({ model, roles, tools: { ask: { effect: 'read', run: () => answer } } })
+  const [runtime, tasks] = [await openRuntime(), [{ input: 'One', expected: 'right' }]]
+  expect(await runtime.eval(app, tasks)).toMatchObject({ passed: 1 })
+  answer = 'wrong'
+  expect(await runtime.eval(app, tasks)).toMatchObject({ passed: 0, reused: 0 })
+
+  const examples = async () => (await runtime.harness.activity(app)).evals[1].failures[0].examples
+  expect(await examples()).toMatchObject([{ input: 'One', answer: 'wrong' }])
+  await runtime.delete((await examples())[0].run)
+  expect(await examples()).toEqual([])
+})
+
+test('an unfinished eval is not resumed once a file that its app imports has changed', async () => {
+  const folder = scratch()
+  const write = (name, text) => writeFileSync(join(folder, name), text)
+  write('app.ts', `import './tools.js'; export default ${JSON.stringify(addingApp())}`)
+  write('tools.ts', "import './prices'")
+  write('prices.ts', 'export const price = 1')
+  const { runtime } = await overHttp((request) =>
+    firstText(request).startsWith('Add 0') ? { status: 503 } : '7',
+  )
+  const app = await loadApplication(join(folder, 'app.ts'))
+  const reused = async () => (await runtime.eval(app, sums(3))).reused
+  expect([await reused(), await reused()]).toEqual([0, 2])
+  write('prices.ts', 'export const price = 2')
+  expect(await reused()).toBe(0)
 })
 
 test('an eval gives up on a model that is down', async () => {

@@ -148,6 +148,11 @@ test("the tasks of failed runs reach the proposer's side only", async () => {
     expect(firstText(server.requests[proposal])).toContain(input)
     expect(raced).not.toContain(input)
   }
+
+  const quoting = () => runtime.list({ rollout: true, search: failed[0].input })
+  expect(await quoting()).toHaveLength(1)
+  await runtime.delete(runs.find(({ status }) => status === 'failed').id)
+  expect(await quoting()).toEqual([])
 })
 
 const json = JSON.stringify

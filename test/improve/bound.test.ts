@@ -30,7 +30,7 @@ function hostFor(seed, score, ticks = () => 0) {
   })
 }
 
-const race = async (host, concurrency = 8) => (await runRace(host, registered, { tasks, concurrency })).report
+const race = (host, concurrency = 8) => runRace(host, registered, { tasks, concurrency })
 const coin = (rate, luck) => Number(luck < rate)
 const oneGood = (rate, luck, arm) => coin(arm === 'rev-2' ? rate + 0.4 * (1 - rate) : rate, luck)
 

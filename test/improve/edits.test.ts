@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { admissibility } from '../../src/improve/admissibility.ts'
 import { candidateId, contentHash, inForce, OPERATIONS } from '../../src/improve/edit.ts'
-import { propose } from '../../src/improve/propose.ts'
+import { propose } from '../../src/improve/propose/propose.ts'
 import { edit, harness } from './host.ts'
 
 test('hashes and ids agree with the harness2 formats', () => {
@@ -111,12 +111,12 @@ describe('propose', () => {
     const proposal = await proposeFrom([
       reply({ edits: [rule, rule, { operation: 'set-tool-description', content }] }),
     ])
-    expect(proposal).toMatchObject({ attempts: 1, edits: [first, edit(content, 'set-tool-description')] })
+    expect(proposal).toMatchObject({ tokens: 10, edits: [first, edit(content, 'set-tool-description')] })
   })
 
   test('a reply that was cut off is no edit even if it parses, and is charged', async () => {
     const proposal = await proposeFrom([reply({ edits: [first] }, false), reply({ edits: [second] })])
-    expect(proposal).toMatchObject({ ok: true, edits: [second], attempts: 2, tokens: 20 })
+    expect(proposal).toMatchObject({ ok: true, edits: [second], tokens: 20 })
     expect(proposal.prompts[1]).toContain('cut off')
   })
 
@@ -136,7 +136,7 @@ describe('propose', () => {
     ['hash-mismatch', reply({ edits: [first, { ...second, contentHash: 'sha256:00' }] })],
   ])('gives up after two attempts with %s', async (reason, bad) => {
     const proposal = await proposeFrom([bad, bad], { want: 'pair' })
-    expect(proposal).toMatchObject({ ok: false, reason, attempts: 2 })
+    expect(proposal).toMatchObject({ ok: false, reason, prompts: { length: 2 } })
     expect(proposal.tokens).toBeGreaterThan(0)
   })
 

@@ -44,10 +44,11 @@ export function memoryHost({ agent = noisyAgent, proposals = [], ...overrides } 
     prompts,
     setting: { config: 'sha256:app', model: 'stand-in', grader: 'expected', providerClass: 'real' },
     incumbent: null,
-    unsimulated: [],
-    experience: [],
-    queued: [],
-    describe: (edits) => harness({ edits }),
+    queued: async () => [],
+    reports: async () =>
+      [...kept].flatMap(([key, text]) => (key.endsWith('/report') ? JSON.parse(text) : [])),
+    noteWave: async () => {},
+    harnessWith: (edits) => harness({ edits }),
     proposer: {
       model: 'stand-in',
       ask: async ({ prompt }) => {
@@ -73,7 +74,7 @@ export function memoryHost({ agent = noisyAgent, proposals = [], ...overrides } 
       if (!kept.has(key)) kept.set(key, JSON.stringify(value))
       return recall(key)
     },
-    now: () => new Date(0),
+    now: () => 0,
     ...overrides,
   }
 }

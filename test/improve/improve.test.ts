@@ -93,7 +93,10 @@ describe('improve', () => {
   })
 
   test('races queued edits beside the proposals', async () => {
-    const result = await improve(memoryHost({ queued: [good], proposals: [[useless]] }), tasks(400))
+    const result = await improve(
+      memoryHost({ queued: async () => [good], proposals: [[useless]] }),
+      tasks(400),
+    )
     expect(result.revisions).toMatchObject([{ edits: [good] }])
   })
 
@@ -115,6 +118,13 @@ describe('improve', () => {
       expect([host.paid.length, host.prompts.length]).toEqual([result.rollouts, 1])
     },
   )
+
+  test('a proposer that is down pauses the command, which then races what it proposes', async () => {
+    const host = memoryHost({ queued: async () => [useless], proposals: [[good]] })
+    const down = { ...host, proposer: { ...host.proposer, ask: () => Promise.reject(new Error('503')) } }
+    expect(await improve(down, tasks(400))).toMatchObject({ reason: 'outage', report: null })
+    expect((await improve(host, tasks(400))).revisions).toMatchObject([{ edits: [good] }])
+  })
 
   test('an edit that skips a tool with no simulate is not certified', async () => {
     const agent = ({ edits }) => (edits.length ? scored(1) : { status: 'unavailable', tool: 'refund' })

@@ -1,6 +1,6 @@
 import { textOf } from '../../src/core/json.ts'
-import type { EvalRecord } from '../../src/harness/activity.ts'
-import type { FailureGroup } from '../../src/harness/evaluate.ts'
+import type { EvalRecord } from '../../src/harness/evals.ts'
+import type { FailureGroup } from '../../src/harness/tally.ts'
 import { ago, costOf, percent, plural, tokensOf, visible } from '../lib/format.ts'
 import { link } from '../lib/place.ts'
 import { Facts } from '../ui/facts.tsx'

@@ -73,6 +73,27 @@ it('keeps a workspace in the temporary folder read-only', async () => {
   expect(contentsOf(workspace)).toEqual(before)
 })
 
+it('lets a command read neither files outside its workspace nor their sockets, unless allowed', async () => {
+  const folder = createWorkspace(root)
+  let hits = 0
+  const server = createServer((_, response) => response.end(String(++hits))).listen(join(folder, 'own.sock'))
+  await once(server, 'listening')
+  onTestFinished(() => void server.close())
+  const read = bash(`cat ${folder}/keep.txt`)
+  const connect = bash(`node -e "http.get({ socketPath: '${folder}/own.sock' }, (reply) => reply.resume())"`)
+
+  const [told] = await probeWith(createWorkspace(root), [read, connect, bash('cat node_modules/dep.js')])
+  expect(told).toEqual([
+    expect.stringContaining('No such file'),
+    expect.stringContaining('ENOENT'),
+    'precious',
+  ])
+  expect(hits).toBe(0)
+  expect((await probeWith(createWorkspace(root), [read], { probeFolders: [folder] }))[0]).toEqual([
+    'precious',
+  ])
+})
+
 it('keeps commands from the network and from other processes, unless allowed', async () => {
   let hits = 0
   const server = createServer((_, response) => response.end(String(++hits))).listen(0, '127.0.0.1')

@@ -13,8 +13,8 @@ import {
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { blockOf, withBlock, withoutBlock } from '../src/apply/block.ts'
-import { parseRows } from '../src/cli/rows.ts'
+import { blockOf, withBlock, withoutBlock } from '../src/profile/block.ts'
+import { parseRows } from '../src/profile/rows.ts'
 import { createHome } from './tools.ts'
 import { FIX, IDLE, world } from './world.ts'
 
@@ -200,6 +200,8 @@ describe('the managed block', () => {
     '---\n[]\n',
     MINE.trimEnd(),
     '  - id: a\r\n',
+    '# None\r[]\r',
+    MINE.replaceAll('\n', '\r'),
     `\ufeff${MINE}`,
   ]
 

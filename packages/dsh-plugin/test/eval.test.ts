@@ -1,7 +1,8 @@
-import { readFileSync, writeFileSync } from 'node:fs'
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
 import { reportOf } from '../../../src/improve/race/report.ts'
+import { evalStore } from '../src/store/evals.ts'
 import { createHome } from './tools.ts'
 import { FIX, IDLE, world } from './world.ts'
 
@@ -31,15 +32,17 @@ it('gives the same report again, and replays it', async () => {
 })
 
 it('says what is wrong before it spends anything', async () => {
-  const { run, write } = await planned(7)
+  const { run, write, folder, home } = await planned(7)
   expect(await run()).toMatchObject({ exit: 1, code: 'too-few-tasks' })
   expect(await run('--prereg', write('prereg.json', { alfa: 1 }))).toMatchObject({ code: 'invalid-option' })
   expect(await run('--tasks', write('bare.json', [{ input: 'Hi' }]))).toMatchObject({ code: 'invalid-tasks' })
   expect(await run('--runner', 'real')).toMatchObject({ code: 'profile-not-headless' })
+  appendFileSync(join(folder, 'bundle.yml'), '- id: headless-runner\n')
+  expect(await run('--runner', 'real', '--workspace', home)).toMatchObject({ code: 'tasks-readable' })
 })
 
 it('makes no report that can be applied without a real win for that revision', async () => {
-  const { run, plan, preflight, apply, revision, write, patch } = await planned()
+  const { run, plan, preflight, apply, revision, write, patch, home } = await planned()
   const fake = JSON.parse(readFileSync((await run()).report, 'utf8'))
   const setting = { ...fake.preregistration.setting, providerClass: 'real' }
   const row = (score: number) => ({
@@ -66,6 +69,11 @@ it('makes no report that can be applied without a real win for that revision', a
   expect((await refusal(revision, { ...real(1), ruleVersion: 'OEP/v1' })).error).toContain('OEP/v1')
   expect(await refusal(other, real(1))).toMatchObject({ code: 'evaluation-mismatch' })
   expect(patch()).toBe('[]\n')
+
+  const store = evalStore(join(home, 'harness2', 'edits'))
+  await store.keep('batch-damaged/report', {})
+  await store.keep('batch-lost/report', real(0))
+  expect(await store.tried()).toMatchObject([{ edit: { content: FIX }, outcome: 'It showed no gain.' }])
 })
 
 it("replays a ledger to the plugin's own decision", async () => {

@@ -1,5 +1,9 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
+import { taskHash } from '../../../src/improve/task.ts'
 import * as plugin from '../src/index.ts'
+import { evalStore } from '../src/store/evals.ts'
 import { turn } from './loop.ts'
 import {
   clerk,
@@ -11,6 +15,7 @@ import {
   QUIT,
   resultsOf,
   SABOTAGE,
+  scratch,
   TASK,
   world,
 } from './world.ts'
@@ -105,12 +110,48 @@ describe('a probe', () => {
     expect(events[0].payload.trials[1]).toMatchObject({ valid: false, error: `tool-unavailable: ${tool}` })
   })
 
+  it.each([
+    ['the same arguments gets the recorded result', 'notes', { valid: true, metrics: { completion: true } }],
+    ['other arguments is unavailable', 'other', { valid: false, error: 'tool-unavailable: search' }],
+  ])('that calls a tool which may not run with %s', async (_, query, trial) => {
+    const model = (request) =>
+      request.messages.length === 1
+        ? { call: 'search', input: { query: isProbe(request) ? query : 'notes' } }
+        : clerk({ ...request, messages: request.messages.toSpliced(1, 2) })
+    const { run, addTool, events, requests } = await world({ model, config: { replayScope: 'full-task' } })
+    let ran = 0
+    addTool('search', () => `hit ${++ran}`)
+    await run()
+    expect([ran, events[0].payload.trials[1]]).toMatchObject([1, trial])
+    expect(JSON.stringify(requests.filter(isProbe)).includes('hit 1')).toBe(trial.valid)
+  })
+
+  it('reads no file outside its workspace, unless that is allowed', async () => {
+    const folder = scratch()
+    writeFileSync(join(folder, 'private.txt'), '')
+    const input = { file_path: join(folder, 'private.txt') }
+    const model = (request) => (isProbe(request) ? { call: 'read', input } : clerk(request))
+    for (const probeFolders of [[], [folder]]) {
+      const { run, events } = await world({ model, config: { probeFolders, observeOnly: true } })
+      await run()
+      expect(events[0].payload.trials[1].error).toBe(
+        probeFolders.length ? undefined : 'tool-unavailable: read',
+      )
+    }
+  })
+
   it('is stopped at its step limit', async () => {
     const model = (request) => (isProbe(request) ? { call: 'read', input: {} } : clerk(request))
     const { run, events } = await world({ model })
     await run()
     expect(events[0].payload.trials[1].metrics).toMatchObject({ completion: false, stepCount: 20 })
   })
+})
+
+it('keeps a task that the proposer saw out of every race', async () => {
+  const { run, folder } = await world({ config: { observeOnly: true } })
+  await run()
+  expect(await evalStore(join(folder, 'edits')).usedTasks()).toEqual(new Set([taskHash({ input: TASK })]))
 })
 
 describe('the trigger', () => {

@@ -39,6 +39,6 @@ it('copies a workspace, links its dependencies, and refuses one that is too larg
   await expect(copyWorkspace(source, scratch())).rejects.toMatchObject({ code: 'workspace-too-large' })
 })
 
-it('knows which workspaces the sandbox would leave writable', async () => {
-  expect([await isTemporary(scratch()), await isTemporary('/usr')]).toEqual([true, false])
+it('knows which workspaces the sandbox would leave writable', () => {
+  expect([isTemporary(scratch()), isTemporary('/usr')]).toEqual([true, false])
 })

@@ -1,7 +1,7 @@
 import { diffLines } from 'diff'
 import { textOf } from '../../core/json.ts'
 import type { HarnessDifference } from '../../harness/describe.ts'
-import type { Evaluation, FailureGroup } from '../../harness/evaluate.ts'
+import type { Evaluation, FailureGroup } from '../../harness/tally.ts'
 import type { Edit } from '../../improve/edit.ts'
 import type { Interval } from '../../improve/intervals.ts'
 import { bold, clipped, count, dim, green, indent, type Line, red, yellow } from '../text.ts'
@@ -31,7 +31,8 @@ export function evaluationLines(evaluation: Evaluation): Line[] {
     meanScore !== passRate && `The mean score is ${meanScore.toFixed(3)}.`,
     errors > 0 && `${count(errors, 'task')} got no score. The same command tries again.`,
     inconclusive && `It ended early. ${inconclusive}`,
-    reused > 0 && `${count(reused, 'score')} came from the store. Another --seed draws them anew.`,
+    reused > 0 &&
+      `${count(reused, 'score')} came from the unfinished eval before. Another --seed begins anew.`,
   ]
   return [
     ...evaluation.failures.flatMap(failureLines),

@@ -1,7 +1,6 @@
 import { z } from 'zod'
 import { PawlError } from '../../core/errors.ts'
-import { type CandidateType, candidateId, contentHash, type Edit, editSchema } from '../edit.ts'
-import { PAIR } from '../propose.ts'
+import { type CandidateType, candidateId, contentHash, type Edit, editSchema, PAIR } from '../edit.ts'
 
 const RENDERERS = new Map([
   ['set-persona-prefix', 'persona-prefix'],

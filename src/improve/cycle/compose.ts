@@ -1,29 +1,43 @@
 import { failureOf } from '../../core/errors.ts'
 import { type EditBody, editOf, refOf, verifyBody } from './bodies.ts'
+import type { Receipt, Rejection } from './events.ts'
 import { type Decision, type Evidence, gateV3, gateV4, rejectAll } from './gate.ts'
+import type { Cycle } from './host.ts'
 import { type LedgerRecord, record } from './ledger.ts'
-import type { Cycle } from './probe.ts'
 
 interface Findings {
   evidence: Evidence
   bodies: readonly EditBody[]
-  /** Admissibility codes by candidate id. */
-  codes: ReadonlyMap<string, string>
+  /** The admissibility code of the edit with this id. */
+  screen(candidateId: string): string
   overBudget: boolean
 }
 
 /** Decides, records the decision, and puts what was admitted in effect. */
 export async function compose(cycle: Cycle, findings: Findings): Promise<LedgerRecord> {
   const { host } = cycle
-  const { taskId, cycleId, baselineMetrics, trials } = findings.evidence
-  const decision = await verified(cycle, findings, decide(cycle, findings))
-  const receipt = decision.gate && { gate: decision.gate }
-  if ('reason' in decision) {
-    const { reason, rejected: rejectedCandidateIds } = decision
+  const { evidence, bodies } = findings
+  const { taskId, cycleId, baselineMetrics, trials } = evidence
+  const reject = (reason: Rejection, rejectedCandidateIds: string[], receipt?: { gate: Receipt }) => {
     const payload = { taskId, cycleId, reason, rejectedCandidateIds, baselineMetrics, trials, ...receipt }
     return record(host, () => ({ event: 'compose/rejected', payload }))
   }
-  const applied = bodiesOf(decision.applied, findings)
+
+  const decision = decide(cycle, findings)
+  const receipt = decision.gate && { gate: decision.gate }
+  if ('reason' in decision) return reject(decision.reason, decision.rejected, receipt)
+
+  const applied = decision.applied.flatMap((id) => bodies.filter((body) => body.candidateId === id))
+  try {
+    // The ledger must never say that an edit was applied whose text can't be read back.
+    for (const body of applied) verifyBody(await host.getBody(body), body)
+  } catch (error) {
+    host.warn(failureOf(error))
+    return reject(
+      'compose-not-wired',
+      bodies.map((body) => body.candidateId),
+    )
+  }
   return record(
     host,
     ({ previousSnapshotRef, ledgerEntryId }) => ({
@@ -44,27 +58,9 @@ export async function compose(cycle: Cycle, findings: Findings): Promise<LedgerR
   )
 }
 
-function decide({ settings }: Cycle, { evidence, codes, overBudget }: Findings): Decision {
+function decide({ settings }: Cycle, { evidence, screen, overBudget }: Findings): Decision {
   if (settings.observeOnly) return rejectAll(evidence, 'observe-only')
   if (overBudget) return rejectAll(evidence, 'cost-limit')
   if (settings.gatePolicy === 'v3') return gateV3(evidence, settings.metricWeights)
-  const screen = (id: string) => codes.get(id) as string
   return gateV4(evidence, { screen, maxAppliedEdits: settings.maxAppliedEdits })
-}
-
-/** The ledger must never say that an edit was applied whose text can't be read back. */
-async function verified({ host }: Cycle, findings: Findings, decision: Decision): Promise<Decision> {
-  try {
-    for (const ref of 'applied' in decision ? bodiesOf(decision.applied, findings).map(refOf) : []) {
-      verifyBody(await host.getBody(ref), ref)
-    }
-    return decision
-  } catch (error) {
-    host.warn(failureOf(error))
-    return rejectAll(findings.evidence, 'compose-not-wired')
-  }
-}
-
-function bodiesOf(ids: string[], { bodies }: Findings): EditBody[] {
-  return ids.flatMap((id) => bodies.filter((body) => body.candidateId === id))
 }

@@ -1,6 +1,6 @@
-import { sha256 } from '../../core/hash.ts'
 import { type Edit, targetOf } from '../edit.ts'
 import type { Harness } from '../harness.ts'
+import { draw } from '../random.ts'
 
 const PROSE = ['set-persona-prefix', 'set-persona-suffix', 'add-guardrail', 'add-memory']
 
@@ -21,15 +21,6 @@ export function controlFor(edit: Edit, { edits }: Harness, seed: string): Edit {
 
 function filler(length: number, seed: string): string {
   let text = ''
-  while (text.length < length) text += `${WORDS[draw(`${seed}/${text.length}`) % WORDS.length]} `
+  while (text.length < length) text += `${WORDS[Math.floor(draw(`${seed}/${text.length}`) * WORDS.length)]} `
   return `${text.slice(0, length - 1)}.`
-}
-
-/** A random order that the items' ids alone decide. */
-export function shuffled<T extends { id: string }>(items: readonly T[]): T[] {
-  return items.toSorted((a, b) => draw(a.id) - draw(b.id))
-}
-
-function draw(seed: string): number {
-  return Number.parseInt(sha256(seed).slice(-12), 16)
 }

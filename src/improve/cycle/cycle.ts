@@ -1,15 +1,16 @@
 import { failureOf, PawlError } from '../../core/errors.ts'
 import { clip } from '../../core/json.ts'
 import { admissibility } from '../admissibility.ts'
-import type { Edit } from '../edit.ts'
-import { PAIR, type Proposal, propose } from '../propose.ts'
-import type { FailedAttempt } from '../propose-prompt.ts'
-import { createBody, editOf } from './bodies.ts'
+import { type Edit, PAIR } from '../edit.ts'
+import type { FailedAttempt } from '../propose/prompt.ts'
+import { type Proposal, propose } from '../propose/propose.ts'
+import { taskHash } from '../task.ts'
+import { createBody, type EditBody } from './bodies.ts'
 import { compose } from './compose.ts'
 import type { Metrics } from './events.ts'
-import type { Host } from './host.ts'
+import type { Cycle, CycleHost } from './host.ts'
 import { failAs, type LedgerRecord, record } from './ledger.ts'
-import { type Cycle, costOf, probe, probeCost } from './probe.ts'
+import { costOf, probe, probeCost } from './probe.ts'
 import type { CycleSettings } from './settings.ts'
 import type { Incident, Setback } from './trigger.ts'
 
@@ -22,7 +23,7 @@ const PROPOSE_TOKENS = 2000
  * with nothing if it was cancelled or could not go on. It never rejects: faults go to `host.warn`.
  */
 export async function runCycle(
-  host: Host,
+  host: CycleHost,
   settings: CycleSettings,
   incident: Incident,
   signal: AbortSignal,
@@ -59,21 +60,26 @@ async function run(cycle: Cycle): Promise<LedgerRecord> {
   const bodies = PAIR.map((type, at) =>
     createBody(type, proposal.edits[at] as Edit, { ...origin, createdAt }),
   )
-  const codes = new Map(
-    bodies.map((body) => [body.candidateId, admissibility(editOf(body), host.harness).code]),
-  )
-  const admissible = bodies.filter((body) => codes.get(body.candidateId) === 'ok')
-  for (const body of bodies) await host.putBody(body).catch(failAs('edit-store-write-failed'))
-  // Queued before any arm runs, so that a cycle cut short by shutdown still leaves its edits behind.
-  for (const body of admissible) await host.queue(body).catch(failAs('edit-store-write-failed'))
+  const screen = (id: string) =>
+    admissibility(bodies.find(({ candidateId }) => candidateId === id) as EditBody, host.harness).code
+  const admissible = bodies.filter(({ candidateId }) => screen(candidateId) === 'ok')
+  // Before any arm runs, so that a cycle cut short by shutdown still leaves its edits behind.
+  await store(host, bodies, admissible).catch(failAs('edit-store-write-failed'))
 
-  const eligible = admissible.filter((body) => host.canProbe(editOf(body)))
+  const eligible = admissible.filter(host.canProbe)
   const budget = settings.maxCostPerCycle - proposal.tokens
   const { overBudget, ...probed } = await probe(cycle, bodies, eligible, budget)
   const evidence = { ...origin, baselineMetrics, evidenceSummary: summarize(incident.last), ...probed }
   await record(host, () => ({ event: 'probe/completed', payload: evidence }))
 
-  return compose(cycle, { evidence, bodies, codes, overBudget })
+  return compose(cycle, { evidence, bodies, screen, overBudget })
+}
+
+async function store(host: CycleHost, bodies: EditBody[], admissible: EditBody[]): Promise<void> {
+  // The edits were written with this task in view.
+  await host.markUsed([taskHash({ input: host.task })])
+  for (const body of bodies) await host.putBody(body)
+  for (const body of admissible) await host.queue(body)
 }
 
 function checkBudget(cycle: Cycle): void {

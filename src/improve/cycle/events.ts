@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { PawlError } from '../../core/errors.ts'
 import { hashOf } from '../../core/hash.ts'
-import { COMPONENTS, editSchema } from '../edit.ts'
-import { PAIR } from '../propose.ts'
+import { COMPONENTS, editSchema, PAIR } from '../edit.ts'
+import { FAULTS } from '../propose/reply.ts'
 
 const name = z.string().min(1)
 const amount = z.number().nonnegative()
@@ -80,7 +80,7 @@ const sameSet = (a: string[], b: string[]) => hashOf(a.toSorted()) === hashOf(b.
 const PAYLOADS = {
   'propose/failed': z.strictObject({
     ...cycle,
-    reason: z.enum(['llm-error', 'schema-invalid', 'hash-mismatch', 'component-invalid']),
+    reason: z.enum(FAULTS),
     attempts: z.literal(2),
     lastError: z.string().max(300).optional(),
     baselineMetrics: metrics.optional(),
@@ -131,7 +131,7 @@ const PAYLOADS = {
     ),
 }
 
-export type EventName = keyof typeof PAYLOADS
+type EventName = keyof typeof PAYLOADS
 export type Payload<E extends EventName> = z.infer<(typeof PAYLOADS)[E]>
 export type CycleEvent = { [E in EventName]: { event: E; payload: Payload<E> } }[EventName]
 

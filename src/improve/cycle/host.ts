@@ -1,10 +1,12 @@
 import type { Failure } from '../../core/errors.ts'
 import type { Edit } from '../edit.ts'
 import type { Harness } from '../harness.ts'
-import type { ModelReply } from '../propose.ts'
-import type { ProposePrompt, Tried } from '../propose-prompt.ts'
+import type { ProposePrompt, Tried } from '../propose/prompt.ts'
+import type { ModelReply } from '../propose/propose.ts'
 import type { BodyRef, EditBody } from './bodies.ts'
 import type { LedgerRecord } from './ledger.ts'
+import type { CycleSettings } from './settings.ts'
+import type { Incident } from './trigger.ts'
 
 export interface TokenCount {
   count: number
@@ -41,7 +43,7 @@ export type ArmResult =
   | { invalid: string; tokens: TokenCount }
 
 /** Everything that one cycle needs from the runtime around it. */
-export interface Host {
+export interface CycleHost {
   /** The failing run or session. */
   taskId: string
   task: string
@@ -61,6 +63,8 @@ export interface Host {
   putBody(body: EditBody): Promise<void>
   /** The stored value, unchecked, or undefined. */
   getBody(ref: BodyRef): Promise<unknown>
+  /** Durably notes that these tasks are spent, so that no race counts them as unseen. */
+  markUsed(taskHashes: string[]): Promise<void>
   /** Keeps an admissible edit for certification. The same edit may come again. */
   queue(body: EditBody): Promise<void>
   /** Reads the last record's id and durably appends the built record, as one atomic step. */
@@ -71,4 +75,13 @@ export interface Host {
   warn(failure: Failure): void
   now(): number
   uuid(): string
+}
+
+/** What every stage of one cycle works from. */
+export interface Cycle {
+  id: string
+  host: CycleHost
+  settings: CycleSettings
+  incident: Incident
+  signal: AbortSignal
 }

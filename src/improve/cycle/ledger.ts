@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { messageOf, PawlError } from '../../core/errors.ts'
 import { type CycleEvent, checkEvent, isEventName } from './events.ts'
-import type { Host } from './host.ts'
+import type { CycleHost } from './host.ts'
 
 const V3 = 'harness2-ledger/v3'
 const V2 = 'harness2-ledger/v2'
@@ -21,7 +21,7 @@ export type LedgerEntry = { id: string; mappedFromV2: boolean } & CycleEvent
 
 /** Validates, appends, and only then emits. `committed` runs in between, so listeners see its work. */
 export async function record(
-  host: Pick<Host, 'append' | 'emit' | 'warn' | 'now' | 'uuid'>,
+  host: CycleHost,
   describe: (envelope: Envelope) => CycleEvent,
   committed?: () => void | Promise<void>,
 ): Promise<LedgerRecord> {

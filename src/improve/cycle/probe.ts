@@ -1,22 +1,14 @@
 import { messageOf } from '../../core/errors.ts'
 import { clip } from '../../core/json.ts'
 import type { Edit } from '../edit.ts'
+import { shuffled } from '../random.ts'
 import { type EditBody, editOf } from './bodies.ts'
-import { controlFor, shuffled } from './controls.ts'
+import { controlFor } from './controls.ts'
 import type { Metrics, Trial } from './events.ts'
 import type { Evidence } from './gate.ts'
-import type { ArmResult, Host, TokenCount } from './host.ts'
+import type { ArmResult, Cycle, TokenCount } from './host.ts'
 import type { CycleSettings } from './settings.ts'
 import type { Incident } from './trigger.ts'
-
-/** What every stage of one cycle works from. */
-export interface Cycle {
-  id: string
-  host: Host
-  settings: CycleSettings
-  incident: Incident
-  signal: AbortSignal
-}
 
 type Outcome = { valid: true; metrics: Metrics } | { valid: false; error: string }
 
@@ -57,7 +49,7 @@ export async function probe(
   // Every arm has the same allowance, so that none is cut short by what another spent.
   const allowance = Math.floor(budget / arms.length)
   let left = budget
-  for (const arm of fits ? shuffled(arms) : []) {
+  for (const arm of fits ? shuffled(arms, ({ id }) => id) : []) {
     if (left < 0) break
     const { outcome, tokens } = await runArm(cycle, arm.id, arm.edit, allowance)
     arm.outcome = outcome

@@ -1,3 +1,4 @@
+import type { Obstacle } from '../obstacle.ts'
 import { betFor } from './rule.ts'
 
 interface Design {
@@ -5,11 +6,6 @@ interface Design {
   edits: number
   alpha: number
   gain: number
-}
-
-export interface Shortfall {
-  code: 'too_few_tasks' | 'budget_too_small'
-  message: string
 }
 
 /** What can be known of a race before anything is spent on it. */
@@ -22,9 +18,9 @@ export interface Forecast {
   /** About what a race costs when it has enough tasks. */
   rollouts: number
   /** Why the race could accept nothing, whatever its edits. */
-  impossible?: Shortfall
+  impossible?: Obstacle
   /** Why it would probably miss an edit that has the gain. */
-  unlikely?: Shortfall
+  unlikely?: Obstacle
 }
 
 /** The rows that an edit with the gain walks, on average, to multiply its wealth by `factor`. */
@@ -42,15 +38,15 @@ export function forecast({ edits, alpha, gain }: Design, heldOut: number, budget
   const ruleOut = Math.ceil((edits - 1) * (0.6 / gain ** 2))
   const rollouts = 2 * typicalRows + ruleOut
 
-  const shortOf = (tasks: number, cost: number, purpose: string): Shortfall | undefined => {
+  const shortOf = (tasks: number, cost: number, purpose: string): Obstacle | undefined => {
     if (heldOut < tasks) {
       const needed = `About ${enoughTasks - heldOut} more would give a fair chance at a gain of ${gain}.`
       const message = `${heldOut} unused held-out tasks are too few ${purpose}: that takes ${tasks}. ${needed}`
-      return { code: 'too_few_tasks', message }
+      return { reason: 'too_few_tasks', message }
     }
     if (budget >= cost) return undefined
     const message = `A budget of ${Math.max(0, budget)} rollouts for the race is too small ${purpose}: that takes ${cost}.`
-    return { code: 'budget_too_small', message }
+    return { reason: 'budget_too_small', message }
   }
   const impossible = shortOf(fewestTasks, 2 * fewestTasks, 'to certify any edit')
   const unlikely = shortOf(enoughTasks, 2 * enoughTasks + ruleOut, `to find a gain of ${gain} reliably`)

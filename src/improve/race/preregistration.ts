@@ -1,9 +1,7 @@
 import { z } from 'zod'
-import { PawlError } from '../../core/errors.ts'
 import { hashOf } from '../../core/hash.ts'
 import { type Edit, editSchema } from '../edit.ts'
-import { INCUMBENT } from '../rollout.ts'
-import { shuffled } from '../task.ts'
+import { shuffled } from '../random.ts'
 import type { Rule } from './rule.ts'
 
 const distinct = (values: readonly string[]) => new Set(values).size === values.length
@@ -69,14 +67,11 @@ type Draft = Omit<z.input<typeof preregistrationSchema>, 'order' | 'tokenSlack'>
 
 export function preregister({ heldOut, ...draft }: Draft): Preregistration {
   // A row costs two rollouts or more, so the budget can reach no further than this.
-  const order = shuffled(heldOut, draft.seed ?? 0).slice(0, Math.floor(draft.budget / 2) + 1)
-  return checked(preregistrationSchema, { ...draft, order, tokenSlack: TOKEN_SLACK })
-}
-
-export function checked<T>(schema: z.ZodType<T>, options: unknown): T {
-  const result = schema.safeParse(options)
-  if (result.success) return result.data
-  throw new PawlError('invalid_option', `An option is not valid:\n${z.prettifyError(result.error)}`)
+  const order = shuffled(heldOut, (hash) => `${draft.seed ?? 0}:${hash}`).slice(
+    0,
+    Math.floor(draft.budget / 2) + 1,
+  )
+  return preregistrationSchema.parse({ ...draft, order, tokenSlack: TOKEN_SLACK })
 }
 
 export function ruleOf({ contenders, alpha, gain, tokenGuard, tokenSlack }: Preregistration): Rule {
@@ -84,8 +79,9 @@ export function ruleOf({ contenders, alpha, gain, tokenGuard, tokenSlack }: Prer
   return { arms, alpha, gain, tokenGuard: { share: tokenGuard, slack: tokenSlack } }
 }
 
+/** None for the incumbent. */
 export function editsOf({ contenders }: Preregistration, arm: string): Edit[] {
-  return arm === INCUMBENT ? [] : (contenders.find(({ revisionId }) => revisionId === arm)?.edits ?? [])
+  return contenders.find(({ revisionId }) => revisionId === arm)?.edits ?? []
 }
 
 export function batchIdOf(preregistration: Preregistration): string {
@@ -97,6 +93,6 @@ export function revisionIdOf(parent: string | null, edits: readonly Edit[]): str
   return shortId('rev', { parent, edits }, 12)
 }
 
-export function shortId(kind: string, value: unknown, digits: number): string {
+function shortId(kind: string, value: unknown, digits: number): string {
   return `${kind}-${hashOf(value).slice(-digits)}`
 }

@@ -3,17 +3,9 @@ import { PawlError } from '../../core/errors.ts'
 import { hashOf } from '../../core/hash.ts'
 import { contentHash, type Edit } from '../edit.ts'
 import { gainInterval } from '../intervals.ts'
-import { unavailableMessage } from '../rollout.ts'
-import { forecast, rowsToGrow } from './forecast.ts'
-import {
-  batchIdOf,
-  editsOf,
-  type Preregistration,
-  preregistrationSchema,
-  ruleOf,
-  type Setting,
-} from './preregistration.ts'
-import { advance, betFor, type Halt, type Race, type Standing, startRace, thresholdOf } from './rule.ts'
+import { explain } from './explain.ts'
+import { batchIdOf, editsOf, preregistrationSchema, ruleOf } from './preregistration.ts'
+import { advance, betFor, type Halt, type Race, startRace, thresholdOf } from './rule.ts'
 
 const SCHEMA = 'harness2-eval/v1'
 const RULE_VERSION = 'race/v1'
@@ -86,34 +78,6 @@ function reasonFor(halt: Halt, race: Race, { preregistration, unavailableTool }:
   return halt.needs.row >= preregistration.order.length ? 'out_of_tasks' : 'out_of_budget'
 }
 
-/** The verdict in words. It is no part of the report, so that wording can change and reports still verify. */
-export function explain(report: Report): string {
-  const { contenders, alpha, gain, budget, order } = report.preregistration
-  const [leader] = report.standings.toSorted((a, b) => b.wealth - a.wealth)
-  const ranOut = (what: string) => {
-    const more = rowsToGrow(contenders.length / alpha / (leader?.wealth ?? 1), gain)
-    const { enoughTasks } = forecast({ edits: contenders.length, alpha, gain }, 0)
-    return `${what} ran out. If the leading edit gains ${gain}, it needed about ${more} more tasks. A new race starts afresh, and should have about ${enoughTasks} unused ones.`
-  }
-  const text = {
-    certified: () => `${report.revisionId} beats the current harness on held-out tasks.`,
-    no_gain: () => `No edit showed a gain near ${gain}.`,
-    out_of_tasks: () => ranOut(`The ${order.length} held-out tasks`),
-    out_of_budget: () => ranOut(`The budget of ${budget} rollouts`),
-    tool_unavailable: () => unavailableMessage(report.unavailableTool ?? ''),
-    token_guard: () =>
-      report.standings
-        .filter(({ retired }) => retired)
-        .map(overGuard)
-        .join(' '),
-  }[report.reason]()
-  return report.boundHolds ? text : `${text} Tasks were used again, so the bound on a false accept is lost.`
-}
-
-function overGuard(edit: Pick<Standing, 'tokens' | 'incumbentTokens'> & { revisionId: string }): string {
-  return `${edit.revisionId} proved its gain, and only the token guard stopped it: it spent ${edit.tokens} tokens to the incumbent's ${edit.incumbentTokens}. Raise the guard to allow that.`
-}
-
 /** The report, if every field of it follows from its own pre-registration and rows. */
 export function recompute(value: unknown): Report {
   const { schema, ruleVersion } =
@@ -135,21 +99,20 @@ export function recompute(value: unknown): Report {
 }
 
 /** What is about to be applied, and onto what. The optional fields are compared when given. */
-export interface Application extends Partial<Pick<Setting, 'config' | 'model'>> {
+interface Claim {
   revisionId: string
   edits: readonly Edit[]
   incumbent: string | null
+  config?: string
+  model?: string
   planToken?: string
   tasksHash?: string
 }
 
-/** The one check before any apply. It returns the report only if that certifies exactly this change. */
-export function verifyReport(value: unknown, application: Application): Report {
+/** The one check before any apply. It returns the report only if that certifies exactly this claim. */
+export function verifyReport(value: unknown, claim: Claim): Report {
   if (value === undefined || value === null) {
-    throw new PawlError(
-      'evaluation_required',
-      `${application.revisionId} has no report, so it is not certified.`,
-    )
+    throw new PawlError('evaluation_required', `${claim.revisionId} has no report, so it is not certified.`)
   }
   if ((value as Partial<Report>).providerClass === 'fake-calibration') {
     throw new PawlError('evaluation_fake_provider', 'A fake-calibration report can never be applied.', {
@@ -157,24 +120,18 @@ export function verifyReport(value: unknown, application: Application): Report {
     })
   }
   const report = recompute(value)
-  if (report.verdict !== 'accept') {
-    throw new PawlError(
-      'evaluation_rejected',
-      `The report's verdict is ${report.verdict}. ${explain(report)}`,
-    )
+  const { verdict, revisionId, planToken, preregistration } = report
+  if (verdict !== 'accept') {
+    throw new PawlError('evaluation_rejected', `The report's verdict is ${verdict}. ${explain(report)}`)
   }
-  const certified = certifiedBy(report.preregistration, report)
-  for (const [field, stated] of Object.entries(certified)) {
-    const wanted = application[field as keyof Application]
-    if (wanted === undefined || hashOf(wanted) === hashOf(stated)) continue
-    const message = `The report is for ${field} ${JSON.stringify(stated)}, not ${JSON.stringify(wanted)}.`
+  const { incumbent, tasksHash, setting } = preregistration
+  const edits = editsOf(preregistration, revisionId ?? '')
+  const certified = { ...setting, revisionId, edits, incumbent, planToken, tasksHash }
+  for (const [field, claimed] of Object.entries(claim)) {
+    const stated = certified[field as keyof Claim]
+    if (claimed === undefined || hashOf(claimed) === hashOf(stated)) continue
+    const message = `The report is for ${field} ${JSON.stringify(stated)}, not ${JSON.stringify(claimed)}.`
     throw new PawlError('evaluation_mismatch', message)
   }
   return report
-}
-
-function certifiedBy(preregistration: Preregistration, { revisionId, planToken }: Report) {
-  const { incumbent, tasksHash, setting } = preregistration
-  const edits = editsOf(preregistration, revisionId ?? '')
-  return { revisionId, edits, incumbent, planToken, tasksHash, config: setting.config, model: setting.model }
 }

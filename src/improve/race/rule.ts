@@ -29,7 +29,7 @@ export interface Cell {
   arm: string
 }
 
-export interface Standing {
+interface Standing {
   arm: string
   /** Its score less the incumbent's, on each row that it has walked. */
   differences: number[]

@@ -1,24 +1,27 @@
-import { PawlError } from '../../core/errors.ts'
 import type { Edit } from '../edit.ts'
-import { INCUMBENT, type Rollout, type RunRollout, runTogether } from '../rollout.ts'
-import type { Task, TaskSet } from '../task.ts'
+import { checkScore, INCUMBENT, inParallel, type Rollout, type RolloutJob } from '../rollout.ts'
+import { type TaskSet, taskAt } from '../task.ts'
 import { batchIdOf, editsOf, type Preregistration, ruleOf } from './preregistration.ts'
 import { type Report, reportOf } from './report.ts'
 import { advance, type Cell, priority, type Race, startRace, thresholdOf } from './rule.ts'
 
 export interface RaceHost {
-  rollout: RunRollout
+  rollout(job: RolloutJob): Promise<Rollout>
   /** Durably notes that these tasks are spent. It is awaited before any rollout on them. */
   markUsed(taskHashes: string[]): Promise<void>
-  now(): Date
+  /** The JSON value that was kept under this key. */
+  recall<T>(key: string): Promise<T | undefined>
+  /** Durably keeps a JSON value unless the key has one, and gives the one that it then has. */
+  keep<T>(key: string, value: T): Promise<T>
+  now(): number
 }
 
-export interface RaceOptions {
+interface RaceOptions {
   tasks: TaskSet
   concurrency: number
   /** Edits that every arm gets, the incumbent too: the winners of earlier rounds. */
   base?: readonly Edit[]
-  onProgress?(progress: RaceProgress): void
+  onWave?(progress: RaceProgress): Promise<void>
 }
 
 export interface RaceProgress {
@@ -30,7 +33,8 @@ export interface RaceProgress {
   standings: { revisionId: string; rows: number; wealth: number; evidence: number; retired: boolean }[]
 }
 
-export type RaceOutcome = { report: Report } | { paused: string; rollouts: number }
+/** Where a race keeps its report, which it then gives whenever it is run again. */
+export const reportKey = (batch: string) => `${batch}/report`
 
 /**
  * Runs rollouts in waves, each chosen from the scores before it and read only when it is whole. So
@@ -40,10 +44,13 @@ export type RaceOutcome = { report: Report } | { paused: string; rollouts: numbe
 export async function runRace(
   host: RaceHost,
   preregistration: Preregistration,
-  { tasks, concurrency, base = [], onProgress }: RaceOptions,
-): Promise<RaceOutcome> {
+  { tasks, concurrency, base = [], onWave }: RaceOptions,
+): Promise<Report | { outage: string; rollouts: number }> {
   const { order, budget } = preregistration
   const batch = batchIdOf(preregistration)
+  const earlier = await host.recall<Report>(reportKey(batch))
+  if (earlier) return earlier
+
   const race = startRace(ruleOf(preregistration))
   const known: Record<string, Rollout>[] = []
   const at = ({ row, arm }: Cell) => known[row]?.[arm]
@@ -52,33 +59,31 @@ export async function runRace(
   for (;;) {
     const halt = advance(race, (cell) => {
       const rollout = at(cell)
-      return rollout?.status === 'scored' ? { score: rollout.score, tokens: rollout.tokens } : undefined
+      return rollout?.status === 'scored'
+        ? { score: checkScore(rollout.score), tokens: rollout.tokens }
+        : undefined
     })
-    onProgress?.({ rollouts, budget, threshold: thresholdOf(race.rule), standings: progressOf(race) })
+    await onWave?.({ rollouts, budget, threshold: thresholdOf(race.rule), standings: progressOf(race) })
 
     const needs = halt.verdict === 'inconclusive' ? halt.needs : undefined
     const obstacle = needs && at(needs)
-    if (obstacle?.status === 'outage') return { paused: obstacle.message, rollouts }
+    if (obstacle?.status === 'outage') return { outage: obstacle.message, rollouts }
     if (!needs || obstacle || needs.row >= order.length || rollouts >= budget) {
       const unavailableTool = obstacle?.status === 'unavailable' ? obstacle.tool : null
-      const evaluatedAt = host.now().toISOString()
-      return {
-        report: reportOf({ preregistration, rows: race.rows, rollouts, unavailableTool, evaluatedAt }),
-      }
+      const evaluatedAt = new Date(host.now()).toISOString()
+      const report = reportOf({ preregistration, rows: race.rows, rollouts, unavailableTool, evaluatedAt })
+      return host.keep(reportKey(batch), report)
     }
 
     const size = Math.min(concurrency, budget - rollouts)
     const wave = nextWave(race, needs, size, (cell) => cell.row < order.length && !at(cell))
     const fresh = order.slice(known.length, Math.max(...wave.map(({ row }) => row + 1)))
     if (fresh.length > 0) await host.markUsed(fresh)
-    const jobs = wave.map(({ row, arm }) => {
+    await inParallel(wave, size, async ({ row, arm }) => {
       const edits = [...base, ...editsOf(preregistration, arm)]
-      return { batch, row, arm, task: taskAt(tasks, order[row]), edits }
+      const rollout = await host.rollout({ batch, row, arm, task: taskAt(tasks, order[row]), edits })
+      known[row] = { ...known[row], [arm]: rollout }
     })
-    const results = await runTogether(host.rollout, jobs)
-    for (const [index, { row, arm }] of wave.entries()) {
-      known[row] = { ...known[row], [arm]: results[index] as Rollout }
-    }
     rollouts += wave.length
   }
 }
@@ -112,10 +117,4 @@ function progressOf({ rule, standings }: Race): RaceProgress['standings'] {
     const evidence = Math.min(1, Math.max(0, Math.log(wealth) / Math.log(thresholdOf(rule))))
     return { revisionId: arm, rows: differences.length, wealth, evidence, retired }
   })
-}
-
-export function taskAt(tasks: TaskSet, hash: string | undefined): Task {
-  const task = tasks.get(hash ?? '')
-  if (task) return task
-  throw new PawlError('evaluation_mismatch', `The pre-registered task ${hash} is not among the tasks given.`)
 }

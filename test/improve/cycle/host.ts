@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { runCycle } from '../../../src/improve/cycle/cycle.ts'
-import type { Arm, ArmResult, Host } from '../../../src/improve/cycle/host.ts'
+import type { Arm, ArmResult, CycleHost } from '../../../src/improve/cycle/host.ts'
 import type { LedgerRecord } from '../../../src/improve/cycle/ledger.ts'
 import { type CycleSettings, DEFAULT_SETTINGS } from '../../../src/improve/cycle/settings.ts'
 import type { Incident } from '../../../src/improve/cycle/trigger.ts'
@@ -30,7 +30,7 @@ export function replyWith(...edits: object[]) {
 
 /** Runs a cycle on a host in memory, where only FIX cures the failure. */
 export async function cycleWith(
-  overrides: Partial<Host> = {},
+  overrides: Partial<CycleHost> = {},
   settings: Partial<CycleSettings> = {},
   signal = new AbortController().signal,
 ) {
@@ -46,7 +46,7 @@ export async function cycleWith(
   }
   const runArm = async ({ edit }: Arm): Promise<ArmResult> =>
     edit.content === FIX.content ? RECOVERS : FAILS
-  const host: Host = {
+  const host: CycleHost = {
     taskId: 'run-1',
     task: 'Find order ab12',
     harness: {
@@ -65,6 +65,7 @@ export async function cycleWith(
     canProbe: () => true,
     putBody: async (body) => void bodies.set(body.candidateId + body.operation, body),
     getBody: async (ref) => bodies.get(ref.candidateId + ref.operation),
+    markUsed: async () => {},
     queue: async (body) => void seen.queued.push(body.content),
     async append(build) {
       const record = build(seen.ledger.at(-1)?.id ?? null)

@@ -3,12 +3,11 @@ import { messageOf, PawlError } from '../../../../src/core/errors.ts'
 import { verifyReport } from '../../../../src/improve/race/report.ts'
 import { distinctTasks, tasksHash } from '../../../../src/improve/task.ts'
 import { readTasks } from '../../../../src/tasks/read.ts'
-import type { Profile } from '../cli/profile.ts'
-import type { Revision } from '../cli/revision.ts'
 import { readDesign } from '../eval/design.ts'
 import { headless, modelOf } from '../eval/headless.ts'
+import type { Profile } from '../profile/profile.ts'
+import { incumbentOf, type Revision } from '../profile/revision.ts'
 import { readJson } from '../store/files.ts'
-import { blockOf } from './block.ts'
 
 export interface EvaluationOptions {
   evaluation?: string
@@ -32,11 +31,7 @@ export async function readReport(path: string | undefined): Promise<unknown> {
 }
 
 /** Refuses unless a report certifies exactly this revision, on the model that the profile uses now. */
-export async function requireEvaluation(
-  profile: Profile,
-  { manifest, plan }: Revision,
-  options: EvaluationOptions,
-) {
+export async function requireEvaluation(profile: Profile, revision: Revision, options: EvaluationOptions) {
   if (options.allowUnevaluated && !options.evaluation) {
     if (process.env.HARNESS2_ALLOW_UNEVALUATED === '1') {
       return { evaluation: 'forced-unevaluated', verdict: 'forced-unevaluated' }
@@ -46,10 +41,11 @@ export async function requireEvaluation(
       '--allow-unevaluated also needs HARNESS2_ALLOW_UNEVALUATED=1.',
     )
   }
+  const { manifest, plan } = revision
   const report = verifyReport(await readReport(options.evaluation), {
     revisionId: manifest.revId,
     edits: plan.edits,
-    incumbent: blockOf(plan.patchBefore)?.revId ?? null,
+    incumbent: incumbentOf(revision),
     planToken: manifest.planToken,
     ...(options.tasks && { tasksHash: tasksHash(distinctTasks(await readTasks(options.tasks))) }),
   })

@@ -1,9 +1,10 @@
 #!/usr/bin/env node
-import { createProgram, printing, runProgram } from '../cli/program.ts'
+import { createProgram, printing, runProgram } from '../program.ts'
+import { apply } from './apply.ts'
 import { preflight, verify } from './check.ts'
-import { apply, rollback } from './commit.ts'
 import { plan } from './plan.ts'
-import { status } from './state.ts'
+import { rollback } from './rollback.ts'
+import { status } from './status.ts'
 
 const program = createProgram(
   'harness2-apply',

@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto'
-import { existsSync } from 'node:fs'
-import { dirname, join, resolve } from 'node:path'
+import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { PawlError } from '../../../../src/core/errors.ts'
 import { sha256 } from '../../../../src/core/hash.ts'
 import { type BodyRef, rendererOf } from '../../../../src/improve/cycle/bodies.ts'
 import type { Edit } from '../../../../src/improve/edit.ts'
-import { EMPTY_PATCH, openProfile, type Profile, readPatch, withPatch } from '../cli/profile.ts'
-import type { Globals } from '../cli/program.ts'
+import { blockOf, withBlock, withoutBlock } from '../profile/block.ts'
+import { withPatch } from '../profile/copy.ts'
+import { EMPTY_PATCH, openProfile, type Profile, readPatch } from '../profile/profile.ts'
 import {
   findRevision,
   type Manifest,
@@ -15,9 +15,10 @@ import {
   revisionsFolder,
   SCHEMA,
   saveRevision,
-} from '../cli/revision.ts'
-import { dumpRows, type Row } from '../cli/rows.ts'
-import { blockOf, withBlock, withoutBlock } from './block.ts'
+} from '../profile/revision.ts'
+import type { Row } from '../profile/rows.ts'
+import { dumpRows } from '../profile/run.ts'
+import { type Globals, pathsOf } from '../program.ts'
 import { checkEdits, personaKeysOf, renderRows } from './render.ts'
 import { readEdits, type Selection, selectEdits } from './source.ts'
 
@@ -30,17 +31,10 @@ interface PlanOptions extends Globals, Selection {
 /** A dump can't show that dsh will boot with these. */
 const NEEDS_SMOKE = ['set-persona-suffix', 'set-tool-order']
 
-export function locate({ home, edits, ledger }: Globals & { ledger?: string }) {
-  // Where DSH_HOME is not set, the plugin writes to the folder that dsh was started in.
-  const folder = existsSync(join(home, 'harness2')) ? join(home, 'harness2') : '.'
-  const ledgerPath = resolve(ledger ?? join(folder, 'harness2-ledger.jsonl'))
-  return { ledgerPath, editsDir: edits ?? join(dirname(ledgerPath), 'edits') }
-}
-
 /** Works out the profile's next patch file, and keeps it as a revision. The profile is not touched. */
 export async function plan(options: PlanOptions) {
   const profile = await openProfile(options, options.profile)
-  const { ledgerPath, editsDir } = locate(options)
+  const { ledgerPath, editsDir } = pathsOf(options)
   const { ledgerId, cycleId, refs, origin } = await selectEdits(ledgerPath, editsDir, options)
   const { edits, metadataMismatch } = await readEdits(editsDir, refs, !!options.allowBodyMetadataMismatch)
   const patchBefore = (await readPatch(profile)) ?? EMPTY_PATCH

@@ -2,8 +2,8 @@ import { PawlError } from '../../../../src/core/errors.ts'
 import type { JsonObject } from '../../../../src/core/json.ts'
 import { admissibility } from '../../../../src/improve/admissibility.ts'
 import { changeOf, type Edit, targetOf } from '../../../../src/improve/edit.ts'
-import type { Row } from '../cli/rows.ts'
 import { describeHarness, PLUGIN, paragraphs, proseOf } from '../harness.ts'
+import type { Row } from '../profile/rows.ts'
 
 const PROMPT_ROW = 'system-prompt'
 

@@ -1,14 +1,9 @@
-import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import { parseBody } from '../../../../src/improve/cycle/bodies.ts'
-import type { Profile } from '../cli/profile.ts'
-import type { Globals } from '../cli/program.ts'
-import { readIndex, revisionsFolder, SCHEMA } from '../cli/revision.ts'
-import { getBody } from '../store/bodies.ts'
-import { readJson, tolerate, writeJson } from '../store/files.ts'
-import { appendLine, readLines } from '../store/lines.ts'
-import { readQueue, readWarnings } from '../store/notes.ts'
-import { locate } from './plan.ts'
+import { folderOf, type Profile } from '../profile/profile.ts'
+import { type Revision, SCHEMA } from '../profile/revision.ts'
+import { readJson, writeJson } from '../store/files.ts'
+import { appendLine } from '../store/lines.ts'
+import { withLock } from '../store/lock.ts'
 
 export interface Active {
   status: 'active' | 'rolled-back'
@@ -20,7 +15,7 @@ export interface Active {
 type Place = Pick<Profile, 'home' | 'name'>
 
 const activePath = ({ home, name }: Place) => join(home, 'apply', 'profiles', name, 'active.json')
-const journalPath = (home: string) => join(home, 'apply', 'journal.jsonl')
+export const journalPath = (home: string) => join(home, 'apply', 'journal.jsonl')
 
 export function readActive(profile: Place): Promise<Active | undefined> {
   return readJson(activePath(profile))
@@ -38,25 +33,18 @@ export async function recordChange(profile: Place, entry: object, active: Active
   await writeJson(activePath(profile), { schema: SCHEMA, kind: 'active', ...active })
 }
 
-export async function status(options: Globals & { ledger?: string }) {
-  const { home } = options
-  const { editsDir } = locate(options)
-  const journal = (await readLines<{ profile: string }>(journalPath(home))) ?? []
-  const profiles = new Map<string | undefined, Active | undefined>()
-  for (const name of new Set(journal.map((entry) => entry.profile)))
-    profiles.set(name, await readActive({ home, name }))
-  const queued = []
-  for (const entry of await readQueue(editsDir)) {
-    const body = parseBody(await getBody(editsDir, entry))
-    if (body) queued.push({ ...entry, content: body.content })
-  }
-  return {
-    revisions: (await readdir(revisionsFolder(editsDir)).catch(tolerate('ENOENT'))) ?? [],
-    indexed: await readIndex(home),
-    active: profiles.get(journal.at(-1)?.profile) ?? null,
-    profiles: Object.fromEntries(profiles),
-    journalTail: journal.slice(-10),
-    queued,
-    warnings: (await readWarnings(editsDir)).slice(-10),
-  }
+export function isActive(active: Active | undefined, revisionId: string): boolean {
+  return active?.status === 'active' && active.revisionId === revisionId
+}
+
+/** What a rollback needs beside the old bytes. */
+export interface Backup {
+  existed: boolean
+  active?: Active
+}
+
+export const backupPath = ({ dir }: Revision, name: string) => join(dir, 'backup', name)
+
+export function locked<T>(profile: Profile, work: () => Promise<T>): Promise<T> {
+  return withLock(join(folderOf(profile), '.harness2-apply.lock'), 'apply-locked', work)
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { PawlError } from '../../../../src/core/errors.ts'
-import { checked, designSchema } from '../../../../src/improve/race/preregistration.ts'
+import { checked } from '../../../../src/improve/options.ts'
+import { designSchema } from '../../../../src/improve/race/preregistration.ts'
 import { readJson } from '../store/files.ts'
 
 const schema = z.strictObject({ ...designSchema.shape, budget: z.int().min(0).default(400) })

@@ -1,10 +1,13 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { PawlError } from '../../../../src/core/errors.ts'
-import { causeIn, type Exit, type Profile, runDsh, withPatch } from '../cli/profile.ts'
-import { dumpRows, formatRows } from '../cli/rows.ts'
 import { PLUGIN } from '../harness.ts'
-import { canGoOffline } from '../rollout/sandbox.ts'
+import { withPatch } from '../profile/copy.ts'
+import type { Profile } from '../profile/profile.ts'
+import { formatRows } from '../profile/rows.ts'
+import { causeIn, dumpRows, type Exit, runDsh } from '../profile/run.ts'
+import { liesIn } from '../rollout/reach.ts'
+import { readableWith } from '../rollout/sandbox.ts'
 import { copyWorkspace, isTemporary, withScratch } from '../rollout/workspace.ts'
 import { readJson } from '../store/files.ts'
 import type { RolloutConfig, RolloutResult } from './plugin.ts'
@@ -12,11 +15,13 @@ import type { RolloutConfig, RolloutResult } from './plugin.ts'
 const RUNNER_ROW = 'headless-runner'
 const TIMEOUT_MS = 600_000
 
-interface Conditions {
+export interface Conditions {
   /** A folder that each rollout gets a copy of. Without one, it starts in an empty folder. */
   workspace?: string | undefined
   /** Whether the plugin's own cycle runs in rollouts. */
   cycles?: boolean
+  /** The file that holds the answers. */
+  taskFile?: string
 }
 
 type Run = (task: string, maxSteps: number) => Promise<Exit & { result: RolloutResult | undefined }>
@@ -25,7 +30,7 @@ type Run = (task: string, maxSteps: number) => Promise<Exit & { result: RolloutR
 export async function headless(
   profile: Profile,
   patch: string,
-  { workspace, cycles }: Conditions = {},
+  { workspace, cycles, taskFile }: Conditions = {},
 ): Promise<Run> {
   const rows = await withPatch(profile, patch, dumpRows)
   if (!rows.some(({ id }) => id === RUNNER_ROW)) {
@@ -35,11 +40,18 @@ export async function headless(
     )
   }
   const own = rows.find(({ id }) => id === PLUGIN)
+  const list = (key: string) => [own?.config?.[key] ?? []].flat().map(String)
   const sandbox = {
-    probeTools: [own?.config?.probeTools ?? []].flat().map(String),
+    probeTools: list('probeTools'),
+    probeFolders: list('probeFolders'),
     probeNetwork: own?.config?.probeNetwork === true,
-    offlineWorks: await canGoOffline(),
-    mode: workspace && (await isTemporary(workspace)) ? ('read-only' as const) : ('workspace-write' as const),
+    workspace,
+    mode: workspace && isTemporary(workspace) ? ('read-only' as const) : ('workspace-write' as const),
+  }
+  if (taskFile && liesIn(readableWith(sandbox.probeFolders, workspace), taskFile)) {
+    throw new PawlError('tasks-readable', `A rollout could read the answers in ${taskFile}.`, {
+      hint: "Keep the task file outside the workspace, probeFolders and the system's folders.",
+    })
   }
   // What a cycle learns from a held-out task must stay in the rollout's own home.
   const ownPatch = cycles

@@ -6,7 +6,7 @@ import { replayLedger } from '../../../../src/improve/cycle/replay.ts'
 import { recompute } from '../../../../src/improve/race/report.ts'
 import { readReport } from '../apply/evaluation.ts'
 import { readLedger } from '../apply/source.ts'
-import { createProgram, printing, runProgram } from '../cli/program.ts'
+import { createProgram, printing, runProgram } from '../program.ts'
 import { run, summaryOf } from './run.ts'
 
 const program = createProgram('harness2-eval', 'Certify a planned revision on tasks that it has not seen')

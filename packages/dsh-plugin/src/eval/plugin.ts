@@ -1,12 +1,13 @@
 import { writeFileSync } from 'node:fs'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
-import { type Allowances, allowedTools, type Sandbox } from '../rollout/sandbox.ts'
+import { type Allowances, type Mode, sandboxFor } from '../rollout/sandbox.ts'
 import { type Limits, supervise, type Transcript } from '../rollout/transcript.ts'
 
 export interface RolloutConfig extends Allowances, Limits {
-  mode: Sandbox['mode']
-  offlineWorks: boolean
+  mode: Mode
+  /** The folder that the agent has a copy of. */
+  workspace?: string
   resultPath: string
 }
 
@@ -22,8 +23,7 @@ export function apply(ctx: Context, config: RolloutConfig): void {
 
   ctx.on('agent/created', ({ agent }) => {
     if (isProbe(agent)) return
-    const tools = allowedTools(ctx, config, config.offlineWorks)
-    const sandbox = { mode: config.mode, tools, offline: !config.probeNetwork }
+    const sandbox = { ...sandboxFor(ctx, config, config.workspace), mode: config.mode }
     transcripts.set(agent, supervise(agent.ctx, agent, sandbox, config))
   })
   // An agent that could not be confined takes no step.

@@ -1,22 +1,19 @@
-import { join, resolve } from 'node:path'
+import { resolve } from 'node:path'
 import { PawlError } from '../../../../src/core/errors.ts'
 import { hashOf } from '../../../../src/core/hash.ts'
 import { clip } from '../../../../src/core/json.ts'
-import { experienceOf } from '../../../../src/improve/improve.ts'
+import { explain } from '../../../../src/improve/race/explain.ts'
 import { forecast } from '../../../../src/improve/race/forecast.ts'
-import { batchIdOf, type Preregistration, preregister } from '../../../../src/improve/race/preregistration.ts'
-import { explain, type Report, recompute } from '../../../../src/improve/race/report.ts'
-import { runRace } from '../../../../src/improve/race/run.ts'
-import type { Rollout, RunRollout } from '../../../../src/improve/rollout.ts'
+import { type Preregistration, preregister } from '../../../../src/improve/race/preregistration.ts'
+import { type Report, recompute } from '../../../../src/improve/race/report.ts'
+import { type RaceHost, reportKey, runRace } from '../../../../src/improve/race/run.ts'
+import type { Rollout } from '../../../../src/improve/rollout.ts'
 import { distinctTasks, splitTasks, type TaskSet, tasksHash } from '../../../../src/improve/task.ts'
 import { readTasks } from '../../../../src/tasks/read.ts'
-import { blockOf } from '../apply/block.ts'
-import { openProfile } from '../cli/profile.ts'
-import type { Globals } from '../cli/program.ts'
-import { checkIntact, loadRevision, type Revision } from '../cli/revision.ts'
-import { readJson, writeJson } from '../store/files.ts'
-import { appendLine, readLines } from '../store/lines.ts'
-import { addOutcome } from '../store/notes.ts'
+import { openProfile } from '../profile/profile.ts'
+import { checkIntact, incumbentOf, loadRevision, type Revision } from '../profile/revision.ts'
+import type { Globals } from '../program.ts'
+import { evalStore } from '../store/evals.ts'
 import { readDesign } from './design.ts'
 import { fakeRunner, type Runner, realRunner } from './runners.ts'
 
@@ -31,8 +28,6 @@ interface RunOptions extends Globals {
 
 const CONCURRENCY = 2
 
-const evalPath = ({ editsDir }: Revision, ...names: string[]) => join(editsDir, '..', 'eval', ...names)
-
 /** Races a revision against the profile under it. The same command again resumes, or repeats its report. */
 export async function run(options: RunOptions) {
   const revision = await loadRevision(options, options.revision)
@@ -40,87 +35,75 @@ export async function run(options: RunOptions) {
   const tasks = await gradableTasks(options.tasks)
   const profile = await openProfile(options, revision.manifest.profile)
   const real = options.runner === 'real'
-  const runner = real ? await realRunner(profile, revision, options.workspace) : fakeRunner
-  const preregistration = await register(revision, tasks, runner, options)
-  const batch = batchIdOf(preregistration)
-  const path = evalPath(revision, batch, 'report.json')
-  const earlier = await readJson(path)
-  if (earlier) return summaryOf(recompute(earlier), path)
+  const conditions = { workspace: options.workspace, taskFile: options.tasks }
+  const runner = real ? await realRunner(profile, revision, conditions) : fakeRunner
+  const store = evalStore(revision.editsDir)
 
-  const host = {
-    rollout: await journaled(evalPath(revision, batch, 'rollouts.jsonl'), runner.rollout),
-    markUsed: async (hashes: string[]) =>
-      void (real && (await appendLine(evalPath(revision, 'used.jsonl'), () => hashes))),
-    now: () => new Date(),
+  const host: RaceHost = {
+    ...store,
+    // No score is drawn twice, so a restart neither pays again nor gets a second chance.
+    async rollout(job) {
+      const key = `${job.batch}/rollouts/${job.row}-${job.arm}`
+      const result = (await store.recall<Rollout>(key)) ?? (await runner.rollout(job))
+      return result.status === 'outage' ? result : store.keep(key, result)
+    },
+    markUsed: real ? store.markUsed : async () => {},
+    now: Date.now,
   }
+  const preregistration = await register(revision, tasks, runner, options)
   const outcome = await runRace(host, preregistration, { tasks, concurrency: CONCURRENCY })
-  if ('paused' in outcome) {
-    throw new PawlError('outage', outcome.paused, { hint: 'Run the same command again to go on from here.' })
+  if ('outage' in outcome) {
+    throw new PawlError('outage', outcome.outage, { hint: 'Run the same command again to go on from here.' })
   }
-  await writeJson(path, outcome.report)
-  for (const tried of experienceOf(outcome.report)) await addOutcome(revision.editsDir, tried)
-  return summaryOf(outcome.report, path)
+  return summaryOf(recompute(outcome), store.pathOf(reportKey(outcome.batchId)))
 }
 
 export function summaryOf(report: Report, path: string) {
   const { verdict, batchId, revisionId, providerClass, rollouts, standings, unavailableTool } = report
   const message = unavailableTool
-    ? `The agent called ${unavailableTool}, which a rollout may not run. See probeTools and probeNetwork.`
+    ? `The sandbox stopped a call to ${unavailableTool}, so the task can't be scored. See probeTools and probeFolders. A shell needs bubblewrap.`
     : explain(report)
   return { verdict, message, report: resolve(path), batchId, revisionId, providerClass, rollouts, standings }
 }
 
 async function gradableTasks(path: string): Promise<TaskSet> {
   const tasks = distinctTasks(await readTasks(path))
-  for (const { input, expected, checker } of tasks.values()) {
-    if (expected !== undefined || checker) continue
-    throw new PawlError(
-      'invalid-tasks',
-      `The task ${JSON.stringify(clip(input, 60))} has no expected answer and no checker.`,
-    )
-  }
-  return tasks
+  const bare = [...tasks.values()].find(({ expected, checker }) => expected === undefined && !checker)
+  if (!bare) return tasks
+  throw new PawlError(
+    'invalid-tasks',
+    `The task ${JSON.stringify(clip(bare.input, 60))} has no expected answer and no checker.`,
+  )
 }
 
-/** Written before the first rollout, and read back on a restart, when some of its tasks count as used. */
+/** Kept before the first rollout, and read back on a restart, when some of its tasks count as used. */
 async function register(revision: Revision, tasks: TaskSet, runner: Runner, options: RunOptions) {
-  const { manifest, plan } = revision
+  const { manifest, plan, editsDir } = revision
   const { model, providerClass } = runner
+  const { workspace = null, reuseTasks = false } = options
+  const store = evalStore(editsDir)
   const draft = {
     contenders: [{ revisionId: manifest.revId, edits: plan.edits }],
-    incumbent: blockOf(plan.patchBefore)?.revId ?? null,
-    setting: { config: manifest.basePatchHash, model, grader: 'checker-or-expected', providerClass },
+    incumbent: incumbentOf(revision),
+    setting: {
+      config: hashOf([manifest.basePatchHash, workspace]),
+      model,
+      grader: 'checker-or-expected',
+      providerClass,
+    },
     origin: { profile: manifest.profile, cycleId: manifest.cycleId, planToken: manifest.planToken },
     tasksHash: tasksHash(tasks),
     ...(await readDesign(options.prereg)),
   }
-  const key = hashOf([draft, options.workspace ?? null, options.reuseTasks ?? false]).slice(-24)
-  const path = evalPath(revision, 'preregistrations', `${key}.json`)
-  const earlier = await readJson<Preregistration>(path)
+  const key = `preregistrations/${hashOf([draft, reuseTasks]).slice(-24)}`
+  const earlier = await store.recall<Preregistration>(key)
   if (earlier) return earlier
 
-  const used = new Set((await readLines<string[]>(evalPath(revision, 'used.jsonl')))?.flat())
-  const { heldOut } = splitTasks(tasks, options.reuseTasks ? new Set() : used, { proposing: false })
-  const { impossible } = forecast({ ...draft, edits: 1 }, heldOut.length, draft.budget)
-  if (impossible) throw new PawlError(impossible.code, impossible.message)
-  const preregistration = preregister({
-    ...draft,
-    heldOut,
-    reusedTasks: heldOut.some((hash) => used.has(hash)),
+  const { heldOut, reusedTasks } = splitTasks(tasks, await store.usedTasks(), {
+    proposing: false,
+    reuseTasks,
   })
-  await writeJson(path, preregistration, { exclusive: true })
-  return preregistration
-}
-
-/** No score is drawn twice, so a restart neither pays again nor gets a second chance. */
-async function journaled(path: string, rollout: RunRollout): Promise<RunRollout> {
-  const known = (await readLines<{ row: number; arm: string; result: Rollout }>(path)) ?? []
-  return async (job) => {
-    const { row, arm } = job
-    const earlier = known.find((each) => each.row === row && each.arm === arm)
-    if (earlier) return earlier.result
-    const result = await rollout(job)
-    if (result.status !== 'outage') await appendLine(path, () => ({ row, arm, result }))
-    return result
-  }
+  const { impossible } = forecast({ ...draft, edits: 1 }, heldOut.length, draft.budget)
+  if (impossible) throw new PawlError(impossible.reason, impossible.message)
+  return store.keep(key, preregister({ ...draft, heldOut, reusedTasks }))
 }

@@ -1,21 +1,21 @@
-import { hashOf } from '../../../../src/core/hash.ts'
 import type { Setting } from '../../../../src/improve/race/preregistration.ts'
-import { INCUMBENT, type RunRollout } from '../../../../src/improve/rollout.ts'
+import type { RaceHost } from '../../../../src/improve/race/run.ts'
+import { draw } from '../../../../src/improve/random.ts'
+import { INCUMBENT } from '../../../../src/improve/rollout.ts'
 import type { Task } from '../../../../src/improve/task.ts'
 import { matchesExpected } from '../../../../src/tasks/match.ts'
-import { causeIn, type Exit, type Profile } from '../cli/profile.ts'
-import type { Revision } from '../cli/revision.ts'
 import { PLUGIN } from '../harness.ts'
-import { headless, modelOf } from './headless.ts'
+import type { Profile } from '../profile/profile.ts'
+import type { Revision } from '../profile/revision.ts'
+import { causeIn, type Exit } from '../profile/run.ts'
+import { type Conditions, headless, modelOf } from './headless.ts'
 
-export interface Runner extends Pick<Setting, 'model' | 'providerClass'> {
-  rollout: RunRollout
-}
+export type Runner = Pick<Setting, 'model' | 'providerClass'> & Pick<RaceHost, 'rollout'>
 
 const MAX_STEPS = 40
 
-export async function realRunner(profile: Profile, { plan }: Revision, workspace?: string): Promise<Runner> {
-  const conditions = { workspace, cycles: plan.entries.some(({ id }) => id === PLUGIN) }
+export async function realRunner(profile: Profile, { plan }: Revision, given: Conditions): Promise<Runner> {
+  const conditions = { ...given, cycles: plan.entries.some(({ id }) => id === PLUGIN) }
   const incumbent = await headless(profile, plan.patchBefore, conditions)
   const revision = await headless(profile, plan.patchAfter, conditions)
   return {
@@ -41,11 +41,9 @@ function passes({ checker, expected = null }: Task, { code, stdout }: Exit): boo
 export const fakeRunner: Runner = {
   providerClass: 'fake-calibration',
   model: 'coin',
-  async rollout({ batch, row, arm }) {
-    return {
-      status: 'scored',
-      score: Number.parseInt(hashOf([batch, row, arm]).slice(-1), 16) % 2,
-      tokens: 0,
-    }
-  },
+  rollout: async ({ batch, row, arm }) => ({
+    status: 'scored',
+    score: Math.round(draw(`${batch}/${row}/${arm}`)),
+    tokens: 0,
+  }),
 }

@@ -3,18 +3,20 @@ import type { Agent, AgentOptions } from '@deepseek-ai/dsh-agent'
 import type { SessionEvent, SessionId } from '@deepseek-ai/dsh-session'
 import type { Arm, ArmResult } from '../../../../src/improve/cycle/host.ts'
 import { service, userMessage } from '../rollout/dsh.ts'
-import type { Sandbox } from '../rollout/sandbox.ts'
+import type { Mode, Sandbox } from '../rollout/sandbox.ts'
 import { supervise, type Transcript } from '../rollout/transcript.ts'
 import { copyWorkspace, withScratch } from '../rollout/workspace.ts'
 import { relocate, seedBefore } from './history.ts'
 import type { Patches } from './patches.ts'
+import { recordedCalls, replay } from './replay.ts'
 
 /** The failing agent, as every arm of one cycle finds it. */
-export interface Scene extends Omit<Sandbox, 'mode'> {
+export interface Scene {
   ctx: Context
   parent: Agent
   patches: Patches
   route: AgentOptions
+  sandbox: Sandbox
   task: string
   events: readonly SessionEvent[]
   /** A copy of the workspace. Without one, arms get the workspace itself, read-only. */
@@ -34,11 +36,16 @@ export function runArm(scene: Scene, arm: Arm): Promise<ArmResult> {
 }
 
 async function runChild(
-  { ctx, parent, patches, route, tools, offline }: Scene,
+  { ctx, parent, patches, route, sandbox, events }: Scene,
   arm: Arm,
-  mode: Sandbox['mode'],
+  mode: Mode,
   { cwd, seed, prompt }: { cwd: string | undefined; seed: SessionEvent[]; prompt: string },
 ): Promise<ArmResult> {
+  // The seed ends in two events that the parent never had.
+  const recording = recordedCalls(events.slice(seed.length && seed.length - 2)).filter(
+    ({ name }) => !sandbox.tools.has(name),
+  )
+  const tools = new Set([...sandbox.tools, ...recording.map(({ name }) => name)])
   let transcript!: Transcript
   const { agent, dispose } = await ctx.agents.create({
     sessionId: `harness2-${arm.id}` as SessionId,
@@ -56,7 +63,10 @@ async function runChild(
     setup(scope: Context, child = scope.agent as Agent) {
       service(scope, 'agentPresets')?.composeFrom(scope, parent.ctx)
       patches.set(child, [...(patches.get(parent) ?? []), arm.edit])
-      transcript = supervise(scope, child, { mode, tools, offline }, arm)
+      transcript = supervise(scope, child, { ...sandbox, tools, mode }, arm)
+      replay(scope, child, recording, (tool) => {
+        transcript.unavailable ??= tool
+      })
     },
   })
   arm.signal.addEventListener('abort', () => agent.cancel({ kind: 'parent' }))

@@ -1,12 +1,12 @@
 import type { Context } from '@deepseek-ai/cordis'
 import type { AgentOptions } from '@deepseek-ai/dsh-agent'
 import { PawlError } from '../../../../src/core/errors.ts'
-import type { Host } from '../../../../src/improve/cycle/host.ts'
-import type { ModelReply } from '../../../../src/improve/propose.ts'
+import type { CycleHost } from '../../../../src/improve/cycle/host.ts'
+import type { ModelReply } from '../../../../src/improve/propose/propose.ts'
 import { tokensOf, userMessage } from '../rollout/dsh.ts'
 
 /** `proposeModel` is `provider/model`, or `model`. What it leaves out comes from the failing agent. */
-export function proposer(ctx: Context, route: AgentOptions, proposeModel: string): Host['ask'] {
+export function proposer(ctx: Context, route: AgentOptions, proposeModel: string): CycleHost['ask'] {
   const slash = proposeModel.indexOf('/')
   const provider = proposeModel.slice(0, Math.max(0, slash)) || route.provider || ''
   const model = proposeModel.slice(slash + 1) || route.model || ''

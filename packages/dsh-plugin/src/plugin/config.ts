@@ -1,7 +1,7 @@
-import { dirname, join, resolve } from 'node:path'
 import Schema from '@deepseek-ai/schemastery'
 import { type CycleSettings, DEFAULT_SETTINGS as defaults } from '../../../../src/improve/cycle/settings.ts'
 import type { Allowances } from '../rollout/sandbox.ts'
+import { LEDGER } from '../store/paths.ts'
 
 export interface Config extends CycleSettings, Allowances {
   ledgerPath: string
@@ -22,7 +22,7 @@ export const Config: Schema<Config> = Schema.object({
   repeatedFailureWindow: count(defaults.repeatedFailureWindow),
   cooldownMs: Schema.natural().default(defaults.cooldownMs),
   trajectoryWindow: count(defaults.trajectoryWindow),
-  ledgerPath: Schema.string().default('./harness2-ledger.jsonl'),
+  ledgerPath: Schema.string().default(LEDGER),
   editsDir: Schema.string().default(''),
   maxCostPerCycle: Schema.natural().default(defaults.maxCostPerCycle),
   probeTimeoutMs: milliseconds(defaults.probeTimeoutMs),
@@ -40,16 +40,7 @@ export const Config: Schema<Config> = Schema.object({
     tokenCost: weight('tokenCost'),
   }),
   probeTools: Schema.array(Schema.string()).default([]),
+  probeFolders: Schema.array(Schema.string()).default([]),
   probeNetwork: Schema.boolean().default(false),
   finishTimeoutMs: milliseconds(60_000),
 })
-
-export function withAbsolutePaths(config: Config, home: string | undefined): Config {
-  const base = home ? join(home, 'harness2') : '.'
-  const ledgerPath = resolve(base, config.ledgerPath)
-  return {
-    ...config,
-    ledgerPath,
-    editsDir: resolve(base, config.editsDir || join(dirname(ledgerPath), 'edits')),
-  }
-}

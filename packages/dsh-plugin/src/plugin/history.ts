@@ -1,10 +1,10 @@
 import type { SessionEvent } from '@deepseek-ai/dsh-session'
-import { textOf } from '../rollout/dsh.ts'
+import { textIn } from '../rollout/dsh.ts'
 
 /** What the user last asked for. */
 export function taskOf(events: readonly SessionEvent[]): string {
   const asked = events.findLast((event) => event.type === 'user/message' && event.data.source.kind === 'user')
-  return asked?.type === 'user/message' ? textOf(asked.data.content) : ''
+  return asked?.type === 'user/message' ? textIn(asked.data.content) : ''
 }
 
 /**

@@ -4,16 +4,17 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { type Failure, messageOf } from '../../../../src/core/errors.ts'
 import { runCycle } from '../../../../src/improve/cycle/cycle.ts'
-import type { Host } from '../../../../src/improve/cycle/host.ts'
+import type { CycleHost } from '../../../../src/improve/cycle/host.ts'
 import { type LedgerEntry, type LedgerRecord, parseEntry } from '../../../../src/improve/cycle/ledger.ts'
 import type { Incident } from '../../../../src/improve/cycle/trigger.ts'
 import { describeHarness, isProse } from '../harness.ts'
 import { contextOf, eventsOf, service } from '../rollout/dsh.ts'
-import { allowedTools, canGoOffline } from '../rollout/sandbox.ts'
+import { sandboxFor } from '../rollout/sandbox.ts'
 import { copyWorkspace, isTemporary, withScratch } from '../rollout/workspace.ts'
 import { getBody, putBody } from '../store/bodies.ts'
+import { evalStore } from '../store/evals.ts'
 import { appendLine } from '../store/lines.ts'
-import { enqueue, readOutcomes } from '../store/notes.ts'
+import { enqueue } from '../store/notes.ts'
 import { runArm } from './arm.ts'
 import { proposer } from './ask.ts'
 import type { Config } from './config.ts'
@@ -38,23 +39,24 @@ export async function hostCycle(plugin: Plugin, parent: Agent, incident: Inciden
   const route = { ...parent.options, provider, model }
   const harness = harnessOf(plugin, parent, incident)
   const context = contextOf(ctx, parent.session)
-  const tools = allowedTools(ctx, config, await canGoOffline())
+  const sandbox = sandboxFor(ctx, config, parent.session.header.cwd)
   const failedTool = incident.last.tool
-  const probing = failedTool === undefined || tools.has(failedTool)
+  const probing = failedTool === undefined || sandbox.tools.has(failedTool)
   if (!probing) {
-    const message = `A probe may not run ${failedTool} (see probeTools and probeNetwork), so edits are only queued.`
+    const message = `A probe may not run ${failedTool} here, so edits are only queued. A shell needs bubblewrap, and other tools probeTools.`
     warn({ code: 'probe-unavailable', message })
   }
 
   return withScratch(async (scratch) => {
     let snapshot: Promise<string | undefined> | undefined
-    const scene = { ctx, parent, patches, route, task, events, tools, offline: !config.probeNetwork }
-    const host: Host = {
+    const scene = { ctx, parent, patches, route, task, events, sandbox }
+    const { tried, markUsed } = evalStore(editsDir)
+    const host: CycleHost = {
       taskId: parent.id,
       task,
       harness,
       context,
-      tried: () => readOutcomes(editsDir),
+      tried,
       ask: proposer(ctx, route, config.proposeModel),
       canProbe: (edit) => probing && isProse(edit),
       async runArm(arm) {
@@ -63,6 +65,7 @@ export async function hostCycle(plugin: Plugin, parent: Agent, incident: Inciden
       },
       putBody: (body) => putBody(editsDir, body),
       getBody: (ref) => getBody(editsDir, ref),
+      markUsed,
       queue: (body) => enqueue(editsDir, body),
       append: (build) =>
         appendLine<LedgerRecord, LedgerEntry>(ledgerPath, (last) => build(last?.id ?? null), parseEntry),
@@ -93,7 +96,7 @@ function harnessOf({ ctx, patches }: Plugin, agent: Agent, { last }: Incident) {
 async function takeSnapshot({ ctx, warn }: Plugin, { session }: Agent, target: string) {
   const { cwd } = session.header
   const mode = service(ctx, 'sandboxPolicy')?.resolve({ session }).mode ?? 'read-only'
-  if (!cwd || mode === 'read-only' || (await isTemporary(cwd))) return undefined
+  if (!cwd || mode === 'read-only' || isTemporary(cwd)) return undefined
   try {
     await copyWorkspace(cwd, target)
     return target

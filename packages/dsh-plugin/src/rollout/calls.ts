@@ -1,5 +1,5 @@
 import type { ToolExecution, ToolExecutionResult } from '@deepseek-ai/dsh-tools'
-import { textOf } from './dsh.ts'
+import { textIn } from './dsh.ts'
 
 export const SHELLS = ['bash', 'pwsh']
 
@@ -50,6 +50,6 @@ export function readCall(exec: ToolExecution, result: ToolExecutionResult): Call
   if (kind === 'background') return { operation: exec.name, denied }
   if (exitCode === 0) return { operation, denied }
   // A program gives its reason last.
-  const message = textOf(result.content).slice(-400)
+  const message = textIn(result.content).slice(-400)
   return { operation, failure: { code: exitCode === null ? 'KILLED' : `EXIT_${exitCode}`, message }, denied }
 }

@@ -11,6 +11,7 @@ import type { TokenCount } from '../../../../src/improve/cycle/host.ts'
 interface Services {
   tokenMeter: { measure(session: Session): { totalTokens: number; baseline: { kind: string } } }
   sandboxPolicy: { resolve(request: { session: Session }): { mode: string } }
+  sandbox: { confine(argv: string[], policy: { mode: string; workspaceRoot: string }): { argv: string[] } }
   shell: { sandboxMode?: string }
   fs: { sandboxMode?: string }
   loader: { entries(): Iterable<{ options: { id: string; group?: boolean }; disabled: boolean }> }
@@ -31,7 +32,7 @@ export function userMessage(text: string): UserMessage {
   return { id, role: 'user', content: [{ type: 'text', text }], source: { kind: 'user' } }
 }
 
-export function textOf(content: UserMessage['content']): string {
+export function textIn(content: UserMessage['content']): string {
   return content.map((block) => (block.type === 'text' ? block.text : '')).join('')
 }
 

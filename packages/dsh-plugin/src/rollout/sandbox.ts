@@ -1,73 +1,100 @@
-import { execFile } from 'node:child_process'
+import { existsSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join, resolve } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { readCall, SHELLS } from './calls.ts'
 import { service } from './dsh.ts'
+import { liesIn, sharedFolders } from './reach.ts'
+import { type Isolate, isolation } from './shell.ts'
 
+/** What the user grants to probes and rollouts, beyond what is safe anywhere. */
 export interface Allowances {
-  /** More tools that the user vouches for as free of side effects. */
+  /** Tools that the user vouches for as free of side effects. */
   probeTools: string[]
-  /** Whether shell commands may reach the network and other processes. */
+  /** Folders to read. */
+  probeFolders: string[]
+  /** Shell commands get dsh's own sandbox alone. */
   probeNetwork: boolean
 }
 
 export interface Sandbox {
-  mode: 'read-only' | 'workspace-write'
+  /** The tools that may run. */
   tools: ReadonlySet<string>
-  offline: boolean
+  /** The folders that may be read, beside the agent's own. */
+  readable: readonly string[]
+  isolate: Isolate | undefined
 }
+
+export type Mode = 'read-only' | 'workspace-write'
 
 const READERS = ['read', 'read_image', 'glob', 'grep', 'skill', 'todo_write']
 const WRITERS = ['write', 'edit', 'str_replace_editor']
 
-/** dsh's sandbox guards only files. These namespaces keep `git push` or `kill` from reaching anything. */
-const UNSHARE = ['--user', '--net', '--pid', '--fork', '--kill-child']
-
-export function canGoOffline(): Promise<boolean> {
-  return new Promise((resolve) => execFile('unshare', [...UNSHARE, 'true'], (error) => resolve(!error)))
-}
+/** The tools whose results depend on the agent's own folder. */
+export const LOCAL_TOOLS = [...READERS, ...WRITERS, ...SHELLS]
 
 /** A tool that changes things is allowed only where the service behind it enforces dsh's sandbox. */
-export function allowedTools(ctx: Context, allowances: Allowances, offlineWorks: boolean): Set<string> {
+export function sandboxFor(ctx: Context, allowances: Allowances, workspace: string | undefined): Sandbox {
+  const { probeTools, probeFolders, probeNetwork } = allowances
   const confines = (name: 'fs' | 'shell') => service(ctx, name)?.sandboxMode !== undefined
-  const shells = allowances.probeNetwork ? SHELLS : offlineWorks ? ['bash'] : []
-  return new Set([
+  const isolate = probeNetwork ? undefined : isolation(ctx)
+  const shells = probeNetwork ? SHELLS : isolate ? ['bash'] : []
+  const tools = new Set([
     ...READERS,
     ...(confines('fs') ? WRITERS : []),
     ...(confines('shell') ? shells : []),
-    ...allowances.probeTools.filter((name) => ![...WRITERS, ...SHELLS].includes(name)),
+    ...probeTools.filter((name) => !LOCAL_TOOLS.includes(name)),
   ])
+  return { tools, readable: readableWith(probeFolders, workspace), isolate }
+}
+
+/** The workspace itself is among them, as a copy links to its dependencies. */
+export function readableWith(probeFolders: string[], workspace: string | undefined): string[] {
+  return [...sharedFolders(), ...[...probeFolders, workspace ?? []].flat().map((folder) => resolve(folder))]
 }
 
 /**
  * Keeps an agent from having effects. It still sees every tool, as the agent that it stands in for
  * did. `unavailable` hears of each call that only the confinement stopped.
  */
-export function confine(scope: Context, agent: Agent, sandbox: Sandbox, unavailable: (tool: string) => void) {
+export function confine(
+  scope: Context,
+  agent: Agent,
+  { mode, tools, readable, isolate }: Sandbox & { mode: Mode },
+  unavailable: (tool: string) => void,
+): void {
   const session = agent.session as { append(type: string, data: object): unknown }
-  session.append('sandbox/mode', { mode: sandbox.mode, source: 'delegation' })
+  session.append('sandbox/mode', { mode, source: 'delegation' })
   session.append('approval/policy', { policy: 'never', source: 'delegation' })
+  const cwd = agent.session.header.cwd ?? process.cwd()
 
-  scope.tools.guard(({ name }) => {
-    if (sandbox.tools.has(name) || !scope.tools.get(name, agent)) return undefined
+  function outOfReach(name: string, input: unknown): boolean {
+    const { file_path, path = file_path } = Object(input)
+    if (!LOCAL_TOOLS.includes(name)) return false
+    return [file_path, path].some((given) => {
+      const file = resolve(cwd, String(given ?? '.'))
+      // dsh keeps long results in temporary folders of its own, and tells the agent to read them there.
+      return existsSync(file) && !liesIn([cwd, ...readable], file) && !file.startsWith(join(tmpdir(), 'dsh-'))
+    })
+  }
+  scope.tools.guard(({ name, arguments: input }) => {
+    if (!scope.tools.get(name, agent) || (tools.has(name) && !outOfReach(name, input))) return undefined
     unavailable(name)
     return `${name} is not available here`
   })
   scope.on('tools/result', (exec, result) => {
-    if (exec.agent === agent && sandbox.mode === 'read-only' && readCall(exec, result).denied) {
-      unavailable(exec.name)
-    }
+    if (exec.agent === agent && mode === 'read-only' && readCall(exec, result).denied) unavailable(exec.name)
   })
 
   const bash = scope.tools.get('bash', agent)
-  if (!bash || !sandbox.offline) return
+  if (!bash || !isolate) return
   scope.tools.register({
     ...bash,
     execute(input, exec) {
       const { command } = input as { command: unknown }
       if (typeof command !== 'string') return bash.execute(input, exec)
-      const offline = `unshare ${UNSHARE.join(' ')} bash -c '${command.replaceAll("'", "'\\''")}'`
-      return bash.execute({ ...(input as object), command: offline }, exec)
+      return bash.execute({ ...(input as object), command: isolate(command, cwd, readable) }, exec)
     },
   })
 }

@@ -2,8 +2,8 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { TokenCount } from '../../../../src/improve/cycle/host.ts'
 import { readCall } from './calls.ts'
-import { contextOf, isOutage, textOf, tokensOf } from './dsh.ts'
-import { confine, type Sandbox } from './sandbox.ts'
+import { contextOf, isOutage, textIn, tokensOf } from './dsh.ts'
+import { confine, type Mode, type Sandbox } from './sandbox.ts'
 
 /** What a confined agent has done so far. */
 export interface Transcript {
@@ -24,7 +24,12 @@ export interface Limits {
 }
 
 /** Confines an agent that has not started yet, holds it to its limits, and records what it does. */
-export function supervise(scope: Context, agent: Agent, sandbox: Sandbox, limits: Limits): Transcript {
+export function supervise(
+  scope: Context,
+  agent: Agent,
+  sandbox: Sandbox & { mode: Mode },
+  limits: Limits,
+): Transcript {
   const tokens = { count: 0, measured: true }
   const transcript: Transcript = { calls: [], steps: 0, tokens, text: '', completed: false }
   let lastStepTokens = 0
@@ -43,7 +48,7 @@ export function supervise(scope: Context, agent: Agent, sandbox: Sandbox, limits
       lastStepTokens = usage ? tokensOf(usage) : contextOf(scope, session).count
       tokens.count += lastStepTokens
       tokens.measured &&= usage !== undefined
-      transcript.text = textOf(message.content)
+      transcript.text = textIn(message.content)
       if (transcript.text.trim() || message.content.some((block) => block.type === 'tool-call'))
         transcript.steps++
     } else if (event.type === 'turn/end') {

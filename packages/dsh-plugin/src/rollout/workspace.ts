@@ -1,8 +1,9 @@
 import { constants } from 'node:fs'
 import { cp, lstat, mkdtemp, realpath, rm, symlink } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { basename, isAbsolute, join, relative, sep } from 'node:path'
+import { basename, join } from 'node:path'
 import { PawlError } from '../../../../src/core/errors.ts'
+import { liesIn, realPath } from './reach.ts'
 
 const MAX_ENTRIES = 5000
 const MAX_MEGABYTES = 100
@@ -16,14 +17,7 @@ export async function withScratch<T>(work: (folder: string) => Promise<T>): Prom
 }
 
 /** dsh's `workspace-write` mode leaves the temporary folders writable, and so whatever lies in them. */
-export async function isTemporary(folder: string): Promise<boolean> {
-  const [path = '', ...roots] = await Promise.all(
-    [folder, tmpdir(), '/tmp'].map((each) => realpath(each).catch(() => each)),
-  )
-  return roots
-    .map((root) => relative(root, path))
-    .some((way) => way.split(sep)[0] !== '..' && !isAbsolute(way))
-}
+export const isTemporary = (folder: string) => liesIn([tmpdir(), '/tmp'], folder)
 
 export async function copyWorkspace(source: string, target: string): Promise<void> {
   let entries = 0
@@ -34,7 +28,8 @@ export async function copyWorkspace(source: string, target: string): Promise<voi
     preserveTimestamps: true,
     mode: constants.COPYFILE_FICLONE,
     async filter(from, to) {
-      if (to !== target && LINKED.includes(basename(from))) return symlink(from, to).then(() => false)
+      if (to !== target && LINKED.includes(basename(from)))
+        return symlink(realPath(from) ?? from, to).then(() => false)
       bytes += (await lstat(from)).size
       if (++entries <= MAX_ENTRIES && bytes <= MAX_MEGABYTES * 1024 * 1024) return true
       const limit = `${MAX_ENTRIES} files or ${MAX_MEGABYTES} MB`

@@ -1,7 +1,5 @@
 import { parse, type ScalarTag, stringify } from 'yaml'
-import { PawlError } from '../../../../src/core/errors.ts'
 import type { Json, JsonObject } from '../../../../src/core/json.ts'
-import { causeIn, type Profile, runDsh } from './profile.ts'
 
 /** One plugin of a profile, or a patch to one. */
 export interface Row {
@@ -21,7 +19,8 @@ const expression: ScalarTag = {
 
 export function parseRows(text: string): Row[] | undefined {
   try {
-    const rows = parse(text, { customTags: [expression], logLevel: 'error' }) ?? []
+    // dsh's parser takes a lone carriage return as a line end, as YAML says. This one does not.
+    const rows = parse(text.replace(/\r\n?/g, '\n'), { customTags: [expression], logLevel: 'error' }) ?? []
     return Array.isArray(rows) ? rows : undefined
   } catch {
     return undefined
@@ -36,12 +35,4 @@ export function formatRows(rows: object[]): string {
     doubleQuotedAsJSON: true,
   } as const
   return stringify(rows, { customTags: [expression], aliasDuplicateObjects: false, ...quoting })
-}
-
-/** The profile's rows as dsh composes them. */
-export async function dumpRows(profile: Profile): Promise<Row[]> {
-  const { code, stdout, stderr } = await runDsh(profile, ['--dump-config'], { timeout: 120_000 })
-  const rows = code === 0 && !stderr.includes('skipping profile bundle') && parseRows(stdout)
-  if (rows) return rows
-  throw new PawlError('dump-failed', `dsh could not compose the profile ${profile.name}: ${causeIn(stderr)}`)
 }

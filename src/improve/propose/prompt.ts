@@ -1,6 +1,6 @@
-import { clip, type JsonObject } from '../core/json.ts'
-import { CONTENT_FORMS, type Edit, type Operation } from './edit.ts'
-import type { Harness } from './harness.ts'
+import { clip, type JsonObject } from '../../core/json.ts'
+import { CONTENT_FORMS, type Edit, type Operation } from '../edit.ts'
+import type { Harness } from '../harness.ts'
 
 /** One failure, as evidence. All of it is text from users, models and tools, and is only ever quoted. */
 export interface FailedAttempt {
@@ -35,7 +35,7 @@ export interface ProposePrompt {
   prompt: string
   maxTokens: number
   /** The reply's JSON Schema, for a host that can hold a model to one. */
-  schema: JsonObject
+  schema?: JsonObject
 }
 
 const SYSTEM =

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util'
 import { PawlError } from '../../../../src/core/errors.ts'
-import { formatRows, parseRows, type Row } from '../cli/rows.ts'
+import { formatRows, parseRows, type Row } from './rows.ts'
 
 // No `m` flag: it would also start a line at U+2028, which YAML does not, and an edit may hold one.
-const BLOCK = /(?<=^\ufeff?|\n)# >>> harness2:managed rev (\S+).*?\n# <<< harness2:managed[ \t\r]*(\n|$)/s
-const NO_ROWS = /(?<=^\ufeff?|\n)\[\s*\][ \t]*(\r?\n)?/
+const BLOCK =
+  /(?<=^\ufeff?|[\r\n])# >>> harness2:managed rev (\S+).*?[\r\n]# <<< harness2:managed[ \t]*(\r\n?|\n|$)/s
+const NO_ROWS = /(?<=^\ufeff?|[\r\n])\[\s*\][ \t]*(\r\n?|\n)?/
 
 /** The managed block of a patch file, if it has one. */
 export function blockOf(patch: string): { revId: string; text: string } | undefined {
@@ -32,8 +33,8 @@ export function withBlock(patch: string, title: string, rows: Row[]): string {
     '# <<< harness2:managed',
     '',
   ]
-  if (/[^\n\ufeff]$/.test(own)) lines.unshift('')
-  const patched = own + lines.join(patch.includes('\r\n') ? '\r\n' : '\n')
+  if (/[^\r\n\ufeff]$/.test(own)) lines.unshift('')
+  const patched = own + lines.join(/\r\n?|\n/.exec(patch)?.[0] ?? '\n')
   if (isDeepStrictEqual(parseRows(patched)?.slice(-rows.length), rows)) return patched
   throw new PawlError('patch-invalid', "Rows can't be added at the end of the profile's patch file.", {
     hint: 'Write it as one YAML list, with a dash before each row.',

@@ -1,13 +1,21 @@
+import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { Command, CommanderError, Option } from 'commander'
-import { messageOf, PawlError } from '../../../../src/core/errors.ts'
+import { messageOf, PawlError } from '../../../src/core/errors.ts'
+import { locate } from './store/paths.ts'
 
 /** The options that both tools take, before or after the command. */
 export interface Globals {
   home: string
   cli: string
   edits?: string
+}
+
+/** Where DSH_HOME is not set, the plugin writes to the folder that dsh was started in. */
+export function pathsOf({ home, edits, ledger }: Globals & { ledger?: string }) {
+  const own = join(home, 'harness2')
+  return locate(ledger === undefined && existsSync(own) ? own : '.', ledger, edits)
 }
 
 export function createProgram(name: string, description: string): Command {

@@ -3,9 +3,10 @@ import { PawlError } from '../../../../src/core/errors.ts'
 import { sha256 } from '../../../../src/core/hash.ts'
 import type { BodyRef } from '../../../../src/improve/cycle/bodies.ts'
 import type { Edit } from '../../../../src/improve/edit.ts'
+import type { Globals } from '../program.ts'
 import { readJson, readText, writeJson, writeText } from '../store/files.ts'
 import { appendLine, readLines } from '../store/lines.ts'
-import type { Globals } from './program.ts'
+import { blockOf } from './block.ts'
 import type { Row } from './rows.ts'
 
 export const SCHEMA = 'harness2-apply/v1'
@@ -71,6 +72,9 @@ export function planTokenOf(inputs: TokenInputs): string {
     JSON.stringify({ revId, basePatchHash, renderedPatchHash, ledgerId, contentHashes, metadataMismatch }),
   )
 }
+
+/** The revision that this one stacks on. */
+export const incumbentOf = ({ plan }: Revision) => blockOf(plan.patchBefore)?.revId ?? null
 
 export async function saveRevision(home: string, { editsDir, dir, manifest, plan }: Revision): Promise<void> {
   await writeJson(join(dir, 'plan.json'), plan)

@@ -1,23 +1,13 @@
-import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { PawlError } from '../../../../src/core/errors.ts'
 import { sha256 } from '../../../../src/core/hash.ts'
-import {
-  EMPTY_PATCH,
-  folderOf,
-  openProfile,
-  type Profile,
-  patchPathOf,
-  readPatch,
-  writePatch,
-} from '../cli/profile.ts'
-import type { Globals } from '../cli/program.ts'
-import { checkIntact, loadRevision, type Revision } from '../cli/revision.ts'
-import { dumpRows } from '../cli/rows.ts'
+import { EMPTY_PATCH, openProfile, type Profile, readPatch, writePatch } from '../profile/profile.ts'
+import { checkIntact, loadRevision, type Revision } from '../profile/revision.ts'
+import { dumpRows } from '../profile/run.ts'
+import type { Globals } from '../program.ts'
 import { readJson, writeJson, writeText } from '../store/files.ts'
-import { withLock } from '../store/lock.ts'
 import { type EvaluationOptions, requireEvaluation } from './evaluation.ts'
-import { type Active, readActive, recordChange } from './state.ts'
+import { type Active, type Backup, backupPath, isActive, locked, readActive, recordChange } from './state.ts'
 
 interface ApplyOptions extends Globals, EvaluationOptions {
   rev: string
@@ -25,18 +15,7 @@ interface ApplyOptions extends Globals, EvaluationOptions {
   yes?: boolean
 }
 
-/** What a rollback needs beside the old bytes. */
-interface Backup {
-  existed: boolean
-  active?: Active
-}
-
-const backupPath = ({ dir }: Revision, name: string) => join(dir, 'backup', name)
-
-function locked<T>(profile: Profile, work: () => Promise<T>): Promise<T> {
-  return withLock(join(folderOf(profile), '.harness2-apply.lock'), 'apply-locked', work)
-}
-
+/** Writes a revision to its profile, once a person has consented and a report certifies it. */
 export async function apply(options: ApplyOptions) {
   const revision = await loadRevision(options, options.rev)
   const { revId: revisionId, cycleId, contentHashes, appliedComponents } = revision.manifest
@@ -91,47 +70,4 @@ async function install(profile: Profile, revision: Revision, active: Active | un
   if ((await readPatch(profile)) !== plan.patchAfter) {
     throw new PawlError('patch-modified', 'Something else wrote to the patch file at the same moment.')
   }
-}
-
-export async function rollback(options: Globals & { rev: string; force?: boolean }) {
-  const revision = await loadRevision(options, options.rev)
-  const { revId: revisionId, contentHashes, basePatchHash } = revision.manifest
-  const profile = await openProfile(options, revision.manifest.profile)
-  return locked(profile, async () => {
-    const current = (await readPatch(profile)) ?? EMPTY_PATCH
-    const alreadyBase = sha256(current) === basePatchHash
-    const backup = await readJson<Backup>(backupPath(revision, 'state.json'))
-    if (!alreadyBase) await restore(profile, revision, current, backup, options.force)
-    if (!alreadyBase || isActive(await readActive(profile), revisionId)) {
-      const none = { status: 'rolled-back', revisionId, profile: profile.name, contentHashes } as const
-      const under = backup?.active?.status === 'active' ? backup.active : none
-      await recordChange(profile, { kind: 'rolled-back', revisionId }, under)
-    }
-    return { revId: revisionId, profile: profile.name, alreadyBase }
-  })
-}
-
-async function restore(
-  profile: Profile,
-  revision: Revision,
-  current: string,
-  backup?: Backup,
-  force?: boolean,
-) {
-  const { manifest, plan } = revision
-  if (sha256(plan.patchBefore) !== manifest.basePatchHash) await checkIntact(revision)
-  if (sha256(current) !== manifest.renderedPatchHash) {
-    const saved = backupPath(revision, `overwritten-${sha256(current).slice(-12)}.yml`)
-    if (!force) {
-      throw new PawlError('patch-modified', `The profile's patch file is not as ${manifest.revId} left it.`, {
-        hint: `Roll back later revisions first. --force overwrites the file, and keeps it as ${saved}.`,
-      })
-    }
-    await writeText(saved, current)
-  }
-  await (backup?.existed === false ? rm(patchPathOf(profile)) : writePatch(profile, plan.patchBefore))
-}
-
-function isActive(active: Active | undefined, revisionId: string): boolean {
-  return active?.status === 'active' && active.revisionId === revisionId
 }
