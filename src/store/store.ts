@@ -49,7 +49,7 @@ export interface RunQuery {
   /** Text that the id, the app's id or the start of the task holds, in any case. */
   search?: string
   /** Only runs older than the one with this id. */
-  before?: string
+  before?: string | undefined
   limit: number
 }
 

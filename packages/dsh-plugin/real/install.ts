@@ -49,6 +49,7 @@ export function installed() {
         exec(join(profile, 'node_modules', '.bin', name), args, options)
     return {
       requests: server.requests,
+      env: options.env,
       dsh: (task: string, cwd: string) => exec('dsh', ['--profile', 'headless', task], { ...options, cwd }),
       applier: tool('harness2-apply'),
       evaluator: tool('harness2-eval'),

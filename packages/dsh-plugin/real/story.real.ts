@@ -1,7 +1,9 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { expect, it, vi } from 'vitest'
+import { root as checkout, pagesFor } from '../../../test/docs/blocks.ts'
+import { follow } from '../../../test/docs/follow.ts'
 import { readLines } from '../src/store/lines.ts'
 import { bash, installed, resultsOf, sessionOf } from './install.ts'
 
@@ -140,6 +142,23 @@ it('goes from a failing command to a certified edit, and back', async () => {
     'agent-default-model: { provider: deepseek-official, model: other }',
   )
   expect(await apply('--evaluation', real.report)).toMatchObject({ code: 'evaluation-mismatch' })
+})
+
+it.each(pagesFor('dsh'))('%s can be followed', async (page) => {
+  const { env } = await serve([IDLE, FIX], builder)
+  const folder = mkdtempSync(join(root, 'reader-'))
+  const tasks = Array.from({ length: 10 }, (_, n) =>
+    JSON.stringify({ input: `Build ${n}.`, expected: 'Built' }),
+  )
+  await follow(page, 'dsh', {
+    folder,
+    env,
+    files: { 'project/build.sh': BUILD, 'tasks.jsonl': tasks.join('\n') },
+    replace: { '~/.dsh': home, './pawl': checkout },
+    before: (type) => type('chmod +x project/build.sh'),
+    after: ({ contents }) =>
+      expect(contents(`${home}/profiles/headless/cordis.patch.yml`)).not.toContain(FIX),
+  })
 })
 
 it('says why a cycle that could not fit its budget did nothing', async () => {
