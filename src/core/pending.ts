@@ -1,4 +1,5 @@
 import { choices, PawlError } from './errors.ts'
+import type { Lifecycle } from './lifecycle.ts'
 import type { Decision, RunRecord } from './records.ts'
 import type { Operation, Pending, RunState } from './state.ts'
 
@@ -11,6 +12,12 @@ export function pendingIn(state: RunState): Waiting[] {
   return [...state.operations.values()].filter(
     (operation): operation is Waiting => !!matters(operation.pending),
   )
+}
+
+/** Whether anything may be pending once a run has come to `life`. An effect under way can leave an unknown outcome. */
+export function mayAsk(state: RunState, life: Lifecycle): boolean {
+  if (state.operations.size === 0) return false
+  return pendingIn({ ...state, life }).length > 0 || unsettledEffects(state).length > 0
 }
 
 export function findPending(state: RunState, id: string): Waiting {

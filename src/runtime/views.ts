@@ -32,7 +32,7 @@ export interface RunView extends RunResult {
   projection?: { lag: number; error?: string }
 }
 
-export interface ListedRun extends Omit<RunSummary, 'owner'> {
+export interface ListedRun extends Omit<RunSummary, 'owner' | 'asking'> {
   id: string
 }
 
@@ -102,7 +102,7 @@ export async function listRuns(host: Host, query: RunFilter): Promise<ListedRun[
   for (let { before } = query; listed.length < limit; ) {
     const page = await host.store.list({ ...query, statuses, before, limit })
     for (const run of page) {
-      const { key: _, notes: __, owner, ...summary } = run
+      const { key: _, notes: __, asking: ___, owner, ...summary } = run
       const life = await standing(
         host,
         run,
@@ -120,6 +120,6 @@ export async function listRuns(host: Host, query: RunFilter): Promise<ListedRun[
   return listed.slice(0, limit)
 }
 
-export interface RunFilter extends Partial<Omit<RunQuery, 'statuses'>> {
+export interface RunFilter extends Partial<Omit<RunQuery, 'statuses' | 'asking'>> {
   status?: Lifecycle['status']
 }

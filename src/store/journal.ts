@@ -4,6 +4,7 @@ import { guard, guardWritable } from '../core/guard.ts'
 import { hashOf } from '../core/hash.ts'
 import { clip } from '../core/json.ts'
 import { advance, type Lifecycle } from '../core/lifecycle.ts'
+import { mayAsk } from '../core/pending.ts'
 import { type Entry, type RunRecord, stamp } from '../core/records.ts'
 import type { RunState } from '../core/state.ts'
 import type { RunNotes, RunSummary, Store, StoredRun } from './store.ts'
@@ -28,8 +29,17 @@ export class Journal {
   #blobs = new Map<string, string>()
   /** The entry with which we claimed the run. */
   #claim?: number
+  /** The newest entry of the fold, until that is handed over. */
+  #last?: Entry
 
-  private constructor(store: Store, run: StoredRun, state: RunState, now: () => number) {
+  private constructor(
+    store: Store,
+    run: StoredRun,
+    state: RunState,
+    last: Entry | undefined,
+    now: () => number,
+  ) {
+    this.#last = last
     this.store = store
     this.run = run
     this.state = state
@@ -37,7 +47,22 @@ export class Journal {
   }
 
   static async open(store: Store, run: StoredRun, now: () => number): Promise<Journal> {
-    return new Journal(store, run, fold(await store.read(run.key)), now)
+    const entries = await store.read(run.key)
+    return new Journal(store, run, fold(entries), entries.at(-1), now)
+  }
+
+  /** As `open`, but it takes over this journal's fold and reads only what is new. This one is then dead. */
+  reopen(run: StoredRun): Promise<Journal> {
+    return this.#inTurn(async () => {
+      const known = this.#last
+      this.#last = undefined
+      const [last, ...entries] = await this.store.read(run.key, this.state.seq - 1)
+      // A database that crashed may have lost entries that it had shown us, and taken others in their place.
+      if (hashOf(last) !== hashOf(known)) return Journal.open(this.store, run, this.#now)
+      const journal = new Journal(this.store, run, this.state, last, this.#now)
+      await journal.#take(entries)
+      return journal
+    })
   }
 
   /** Stores a new run. Resolves to undefined if its id is taken. */
@@ -55,7 +80,7 @@ export class Journal {
     const summary = summaryOf(state, state.life, now())
     const run = await store.create(id, notes, { entries, blobs, summary, flush: true })
     if (!run) return undefined
-    const journal = new Journal(store, run, state, now)
+    const journal = new Journal(store, run, state, entries.at(-1), now)
     journal.#claim = state.life.owner?.claim
     return journal
   }
@@ -72,7 +97,7 @@ export class Journal {
     return this.#inTurn(async () => {
       for (;;) {
         guardWritable(this.state)
-        if (this.#claim && this.#claim !== this.state.life.owner?.claim) {
+        if (!this.#last || (this.#claim && this.#claim !== this.state.life.owner?.claim)) {
           throw new PawlError('ownership_lost', `Run ${this.run.id} now has another owner.`)
         }
         const records = await decide(this.state)
@@ -115,6 +140,8 @@ export class Journal {
   async #commit(entries: Entry[]): Promise<boolean> {
     const life = entries.reduce(advance, this.state.life)
     const summary = life === this.state.life ? undefined : summaryOf(this.state, life, this.#now())
+    // What a rewind brings back is known only once it is folded.
+    if (summary && entries[0]?.type === 'run.rewound') summary.asking = true
     const flush = this.flushAll || !!summary || entries.some((entry) => FLUSHED.has(entry.type))
     const blobs = this.#blobs.size ? new Map(this.#blobs) : undefined
     if (!(await this.store.append(this.run.key, { entries, blobs, summary, flush }))) return false
@@ -126,15 +153,16 @@ export class Journal {
   }
 
   async #catchUp(): Promise<boolean> {
-    const entries = await this.store.read(this.run.key, this.state.seq)
+    const entries = this.#last ? await this.store.read(this.run.key, this.state.seq) : []
     await this.#take(entries)
     return entries.length > 0
   }
 
   async #take(entries: Entry[]): Promise<void> {
     const rewound = entries.some((entry) => entry.type === 'run.rewound')
-    if (rewound) this.state = fold(await this.store.read(this.run.key))
+    if (rewound) this.state = fold(await this.store.read(this.run.key, 0, entries.at(-1)?.seq))
     else for (const entry of entries) apply(this.state, entry)
+    this.#last = entries.at(-1) ?? this.#last
     for (const entry of entries) this.onEntry?.(entry)
   }
 }
@@ -145,6 +173,7 @@ function summaryOf(state: RunState, life: Lifecycle, updatedAt: number): RunSumm
     owner: life.owner?.id,
     app: state.snapshot.application.id,
     rollout: state.snapshot.rollout && true,
+    asking: mayAsk(state, life) || undefined,
     task: clip(state.turns[0]?.contract.objective ?? '', 200),
     usage: state.usage,
     updatedAt,

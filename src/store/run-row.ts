@@ -29,8 +29,8 @@ export function insertRun(
   const projected = snapshot && hasProjector(snapshot) ? 0 : null
   return [
     `INSERT INTO runs (
-       id, app, task, rollout, notes, status, owner, summary, config, projected, changed, changed_at, due_at
-     ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+       id, app, task, rollout, notes, status, owner, asking, summary, config, projected, changed, changed_at, due_at
+     ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     id,
     summary.app,
     JSON.stringify(summary.task),
@@ -38,6 +38,7 @@ export function insertRun(
     JSON.stringify(notes),
     summary.status,
     summary.owner ?? null,
+    Number(!!summary.asking),
     JSON.stringify(summary),
     snapshot?.application.configHash ?? '',
     projected,
@@ -56,9 +57,11 @@ export function updateRun(key: number, { entries, summary }: Commit): Statement[
     ]
   }
   const update: Statement = [
-    `UPDATE runs SET status = ?, owner = ?, summary = ?, changed = ?, changed_at = ?, due_at = ${DUE} WHERE key = ?`,
+    `UPDATE runs SET status = ?, owner = ?, asking = ?, summary = ?, changed = ?, changed_at = ?, due_at = ${DUE}
+     WHERE key = ?`,
     summary.status,
     summary.owner ?? null,
+    Number(!!summary.asking),
     JSON.stringify(summary),
     ...changeIn(entries),
     isOpen(summary),

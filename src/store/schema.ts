@@ -13,6 +13,7 @@ CREATE TABLE runs (
   rollout    INTEGER NOT NULL,
   status     TEXT NOT NULL,
   owner      TEXT,
+  asking     INTEGER NOT NULL,
   summary    TEXT NOT NULL,
   notes      TEXT NOT NULL,
   config     TEXT NOT NULL,   -- the config hash of its app
@@ -25,6 +26,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_age ON runs (rollout, key);
 CREATE INDEX runs_by_status ON runs (rollout, status, key);
 CREATE INDEX runs_by_app ON runs (rollout, app, key);
+CREATE INDEX runs_asking ON runs (rollout, key) WHERE asking = 1;
 CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
 CREATE INDEX runs_due ON runs (config, due_at, key) WHERE due_at IS NOT NULL;
 

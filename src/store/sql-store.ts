@@ -72,9 +72,10 @@ export function sqlStore(database: Database): Store {
       return row && runOf(row)
     },
 
-    async list({ statuses, app, rollout, search, before, limit }) {
+    async list({ statuses, app, rollout, asking, search, before, limit }) {
       const filters: Statement[] = [['rollout = ?', Number(!!rollout)]]
       if (app) filters.push(['app = ?', app])
+      if (asking) filters.push(['asking = 1'])
       if (search) {
         const pattern = `%${JSON.stringify(search).slice(1, -1).replace(/[!%_]/g, '!$&')}%`
         filters.push(["lower(id || ' ' || app || ' ' || task) LIKE lower(?) ESCAPE '!'", pattern])

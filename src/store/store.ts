@@ -21,6 +21,8 @@ export interface RunSummary {
   app: string
   /** A rollout is a trial that performs no effect. Lists leave them out unless asked. */
   rollout?: boolean
+  /** It may have an item that waits for a person. Without this, only a running run can. */
+  asking?: boolean
   task: string
   usage: Usage
   updatedAt: number
@@ -46,6 +48,7 @@ export interface RunQuery {
   statuses?: RunStatus[]
   app?: string
   rollout?: boolean
+  asking?: true
   /** Text that the id, the app's id or the start of the task holds, in any case. */
   search?: string
   /** Only runs older than the one with this id. */
