@@ -2,7 +2,7 @@ import { choices, PawlError } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
 import type { ArtifactRef, CandidateRef } from '../core/protocol.ts'
 import type { RunState } from '../core/state.ts'
-import { type Host, openJournal } from '../runtime/host.ts'
+import { type Host, withJournal } from '../runtime/host.ts'
 
 /** The text of a candidate or an artifact, from the store or else from the app's own service. */
 export async function bodyOf(host: Host, state: RunState, ref: CandidateRef | ArtifactRef): Promise<string> {
@@ -21,10 +21,11 @@ export async function bodyOf(host: Host, state: RunState, ref: CandidateRef | Ar
   throw new PawlError('body_altered', `The text of ${ref.handle} no longer matches its hash.`)
 }
 
-export async function findBody(host: Host, id: string, handle: string): Promise<{ content: string }> {
-  const { state } = await openJournal(host, id)
-  const ref = state.candidates.get(handle)?.ref ?? state.artifacts.get(handle)
-  if (ref) return { content: await bodyOf(host, state, ref) }
-  const valid = choices([...state.candidates.keys(), ...state.artifacts.keys()])
-  throw new PawlError('body_not_found', `Run ${id} has no candidate or artifact "${handle}". ${valid}`)
+export function findBody(host: Host, id: string, handle: string): Promise<{ content: string }> {
+  return withJournal(host, id, async ({ state }) => {
+    const ref = state.candidates.get(handle)?.ref ?? state.artifacts.get(handle)
+    if (ref) return { content: await bodyOf(host, state, ref) }
+    const valid = choices([...state.candidates.keys(), ...state.artifacts.keys()])
+    throw new PawlError('body_not_found', `Run ${id} has no candidate or artifact "${handle}". ${valid}`)
+  })
 }

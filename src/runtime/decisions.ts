@@ -5,7 +5,7 @@ import { findPending, hasExpired, resolution, unsettledEffects, type Waiting } f
 import type { Decision, PendingKind, RunRecord } from '../core/records.ts'
 import { type RunState, traceIn } from '../core/state.ts'
 import type { Journal } from '../store/journal.ts'
-import { type Host, openJournal, whoIs } from './host.ts'
+import { type Host, whoIs, withJournal } from './host.ts'
 import { reconcile } from './projection.ts'
 import { redactorFor } from './redaction.ts'
 import { findBinding } from './restore.ts'
@@ -30,15 +30,15 @@ export interface DecisionOptions {
   by?: string
 }
 
-export async function decide(
-  host: Host,
-  id: string,
-  { pending, kind, by }: { pending: string; kind: PendingKind } & DecisionOptions,
-  given: Decision,
-): Promise<RunResult> {
+type About = { pending: string; kind: PendingKind } & DecisionOptions
+
+export async function decide(host: Host, id: string, about: About, given: Decision): Promise<RunResult> {
   const json = JSON.stringify(given)
   checkSize('tool result', Buffer.byteLength(json))
-  const journal = await openJournal(host, id)
+  return withJournal(host, id, (journal) => resolve(host, journal, about, json))
+}
+
+async function resolve(host: Host, journal: Journal, { pending, kind, by }: About, json: string) {
   const secretive = journal.state.snapshot.services.some((name) => name.startsWith('credentials.'))
   const binding = secretive ? await findBinding(host, journal) : undefined
   const decision = parseJson(redactorFor(host, binding)(json)) as Decision
@@ -90,28 +90,29 @@ export async function cancel(host: Host, id: string): Promise<RunResult> {
   })
 }
 
-async function interrupt(
-  host: Host,
-  id: string,
-  recordsFor: (state: RunState, owned: boolean) => RunRecord[],
-) {
-  const journal = await openJournal(host, id)
-  const isOwned = () => host.claims.isOwned(id, journal.state.life.owner?.id)
-  await journal.write(async (state) => recordsFor(state, await isOwned()))
+function interrupt(host: Host, id: string, recordsFor: (state: RunState, owned: boolean) => RunRecord[]) {
+  return withJournal(host, id, async (journal) => {
+    const isOwned = () => host.claims.isOwned(id, journal.state.life.owner?.id)
+    await journal.write(async (state) => recordsFor(state, await isOwned()))
 
-  await host.claims.stop(id)
-  await journal.refresh()
-
-  const claim = journal.state.life.owner?.claim
-  for (let polls = 0; claim && polls < RELEASE_POLLS && journal.state.life.owner?.claim === claim; polls++) {
-    if (!(await isOwned())) {
-      await journal.write((state) => (state.life.owner?.claim === claim ? recordsFor(state, false) : []))
-      break
-    }
-    await sleep(RELEASE_POLL_INTERVAL)
+    await host.claims.stop(id)
     await journal.refresh()
-  }
-  return settled(host, journal)
+
+    const claim = journal.state.life.owner?.claim
+    for (
+      let polls = 0;
+      claim && polls < RELEASE_POLLS && journal.state.life.owner?.claim === claim;
+      polls++
+    ) {
+      if (!(await isOwned())) {
+        await journal.write((state) => (state.life.owner?.claim === claim ? recordsFor(state, false) : []))
+        break
+      }
+      await sleep(RELEASE_POLL_INTERVAL)
+      await journal.refresh()
+    }
+    return settled(host, journal)
+  })
 }
 
 async function settled(host: Host, journal: Journal): Promise<RunResult> {

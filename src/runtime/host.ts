@@ -9,6 +9,7 @@ import { Journal } from '../store/journal.ts'
 import type { Store, StoredRun } from '../store/store.ts'
 import type { Background } from './background.ts'
 import type { Claims } from './claims.ts'
+import type { Lend } from './folds.ts'
 
 export interface HostOptions {
   /** The model for new runs, in place of the app's own. A role that names its model keeps it. */
@@ -32,6 +33,7 @@ export interface Host extends HostOptions {
   storeFile?: string
   registry: ApplicationRegistry
   claims: Claims
+  lend: Lend
   background: Background
   /** Gives the listeners that Pawl's own layers have for the entries of a session. */
   observers(session: Session): Promise<((entry: Entry) => void)[]>
@@ -41,6 +43,11 @@ export async function findRun({ store }: Host, id: string): Promise<StoredRun> {
   const run = await store.find(String(id))
   if (!run) throw new PawlError('run_not_found', `There is no run "${id}" in this store.`)
   return run
+}
+
+/** Gives a copy of what `work` makes of a run's journal, which it must not hold on to. */
+export async function withJournal<T>(host: Host, id: string, work: (journal: Journal) => T | Promise<T>) {
+  return host.lend(await findRun(host, id), work)
 }
 
 export async function openJournal(host: Host, id: string): Promise<Journal> {

@@ -14,7 +14,7 @@ import { Journal } from '../store/journal.ts'
 import { contractOf, limitsOf, type Task } from './contract.ts'
 import { execute, type WatchOptions } from './execute.ts'
 import { snapshotFor } from './freeze.ts'
-import { checkId, type Host, newNonce, openJournal, runCancelled, runExists } from './host.ts'
+import { checkId, type Host, newNonce, runCancelled, runExists, withJournal } from './host.ts'
 import { equip, type ModelOptions } from './models.ts'
 import { reconcile } from './projection.ts'
 import { redactorFor } from './redaction.ts'
@@ -68,11 +68,12 @@ export async function run(
     return resultOf(id, journal.state)
   }
 
-  const journal = await openJournal(host, id)
-  refuseOtherApp(journal, binding)
-  if (!options.trial !== !journal.state.snapshot.rollout) throw runExists(id)
-  refuseOtherTask(`Run ${id}`, journal.state.turns[0]?.contract, contract)
-  return proceed(host, journal, { ...options, app }, stopped)
+  return withJournal(host, id, (journal) => {
+    refuseOtherApp(journal, binding)
+    if (!options.trial !== !journal.state.snapshot.rollout) throw runExists(id)
+    refuseOtherTask(`Run ${id}`, journal.state.turns[0]?.contract, contract)
+    return proceed(host, journal, { ...options, app }, stopped)
+  })
 }
 
 /** Gives nothing if another process has just taken the id. */
@@ -100,12 +101,22 @@ async function create(
   return journal && { journal, equipment, entries }
 }
 
-export async function resume(host: Host, id: string, options: ResumeOptions, stopped: AbortSignal) {
-  return proceed(host, await openJournal(host, id), options, stopped)
+export function resume(host: Host, id: string, options: ResumeOptions, stopped: AbortSignal) {
+  return withJournal(host, id, (journal) => proceed(host, journal, options, stopped))
 }
 
-export async function send(host: Host, id: string, task: Task, options: SendOptions, stopped: AbortSignal) {
-  const journal = await openJournal(host, id)
+export function send(host: Host, id: string, task: Task, options: SendOptions, stopped: AbortSignal) {
+  return withJournal(host, id, (journal) => followUp(host, journal, task, options, stopped))
+}
+
+async function followUp(
+  host: Host,
+  journal: Journal,
+  task: Task,
+  options: SendOptions,
+  stopped: AbortSignal,
+) {
+  const { id } = journal.run
   const turnId = options.id === undefined ? undefined : checkId(options.id)
   const contract = contractOf(task, redactorFor(host, await findBinding(host, journal, options.app)))
   const sent = (state: RunState) => state.turns.find((turn) => turnId && turn.id === turnId)

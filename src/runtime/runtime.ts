@@ -19,8 +19,9 @@ import { Claims } from './claims.ts'
 import type { Task } from './contract.ts'
 import type { DecisionOptions } from './decisions.ts'
 import { type EventOptions, readEvents } from './event-log.ts'
+import { keptFolds } from './folds.ts'
 import { handleOf, type RunHandle } from './handle.ts'
-import { type Host, type HostOptions, newRunId, openJournal } from './host.ts'
+import { type Host, type HostOptions, newRunId, withJournal } from './host.ts'
 import { checkOptions } from './options.ts'
 import type { RestoreOptions } from './restore.ts'
 import type { RunResult } from './result.ts'
@@ -80,6 +81,7 @@ export class ApplicationRuntime {
       now,
       newId,
       ...parts,
+      lend: keptFolds(store, now),
       storeFile: typeof location === 'string' && !isPostgres(location) ? resolve(location) : undefined,
       observers: (session) => observersOf(host, session),
     }
@@ -187,8 +189,8 @@ export class ApplicationRuntime {
     return (await decisions()).decide(this.#host, id, { pending, kind: 'outcome_unknown', by }, decision)
   }
 
-  async show(id: string): Promise<RunView> {
-    return viewOf(this.#host, await openJournal(this.#host, id))
+  show(id: string): Promise<RunView> {
+    return withJournal(this.#host, id, (journal) => viewOf(this.#host, journal))
   }
 
   /** Newest first. */
@@ -201,10 +203,11 @@ export class ApplicationRuntime {
   }
 
   /** Gives the app's projector whatever events of a run it has not seen. */
-  async reconcile(id: string): Promise<RunView> {
-    const journal = await openJournal(this.#host, id)
-    await (await import('./projection.ts')).reconcile(this.#host, journal)
-    return viewOf(this.#host, journal)
+  reconcile(id: string): Promise<RunView> {
+    return withJournal(this.#host, id, async (journal) => {
+      await (await import('./projection.ts')).reconcile(this.#host, journal)
+      return viewOf(this.#host, journal)
+    })
   }
 
   /** Returns a run to the event numbered `to`. It deletes nothing, and never crosses an effect. */

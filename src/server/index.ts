@@ -7,7 +7,6 @@ import { getRequestListener } from '@hono/node-server'
 import * as z from 'zod'
 import { messageOf, PawlError } from '../core/errors.ts'
 import { inboxReader } from '../inspect/inbox.ts'
-import { journalsOf } from '../inspect/journals.ts'
 import { parse } from '../runtime/contract.ts'
 import { ApplicationRuntime, type RuntimeOptions } from '../runtime/runtime.ts'
 import { openDriver } from './driver.ts'
@@ -64,8 +63,7 @@ export async function serve(options: ServeOptions = {}): Promise<Server> {
   const driver = openDriver(runtime, { ...settings, onError })
   const apps = new Map(applications.map((app) => [app.id, app]))
   const origins = settings.origins.map((origin) => new URL(origin))
-  const journals = journalsOf(host)
-  const services = { runtime, host, driver, apps, journals, inbox: inboxReader(host, journals), onError }
+  const services = { runtime, host, driver, apps, inbox: inboxReader(host), onError }
   const { fetch } = httpApp(services, { token, origins })
   const server = createServer(getRequestListener(fetch, { overrideGlobalObjects: false }))
 

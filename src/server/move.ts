@@ -1,6 +1,6 @@
 import type { Context } from 'hono'
 import * as z from 'zod'
-import { findRun, openJournal } from '../runtime/host.ts'
+import { findRun, withJournal } from '../runtime/host.ts'
 import type { RunResult } from '../runtime/result.ts'
 import { currentResult } from '../runtime/views.ts'
 import type { Services } from './route.ts'
@@ -21,6 +21,6 @@ export function move<Input extends { wait?: boolean }>(
     if (!input.wait || (result.status !== 'queued' && result.status !== 'running')) return result
     const after = await host.store.length((await findRun(host, result.id)).key)
     for await (const _ of runtime.events(result.id, { after, follow: true, signal: context.req.raw.signal }));
-    return currentResult(host, await openJournal(host, result.id))
+    return withJournal(host, result.id, (journal) => currentResult(host, journal))
   }
 }

@@ -4,7 +4,6 @@ import type { Application } from '../application/definition.ts'
 import { choices, messageOf, PawlError } from '../core/errors.ts'
 import { parseJson } from '../core/json.ts'
 import type { InboxItem } from '../inspect/inbox.ts'
-import type { Journals } from '../inspect/journals.ts'
 import { parse } from '../runtime/contract.ts'
 import type { Host } from '../runtime/host.ts'
 import type { ApplicationRuntime } from '../runtime/runtime.ts'
@@ -17,8 +16,7 @@ export interface Services {
   driver: Driver
   /** By id. These are the only apps that a request can name. */
   apps: ReadonlyMap<string, Application>
-  journals: Journals
-  inbox(limit: number): Promise<InboxItem[]>
+  inbox(): Promise<InboxItem[]>
   onError(error: unknown): void
 }
 

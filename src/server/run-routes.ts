@@ -1,8 +1,7 @@
 import * as z from 'zod'
 import { limitsShape } from '../application/shape.ts'
 import { contractShape } from '../runtime/contract.ts'
-import { findRun } from '../runtime/host.ts'
-import { type ListedRun, viewOf } from '../runtime/views.ts'
+import type { ListedRun } from '../runtime/views.ts'
 import { streamEvents } from './events.ts'
 import { move, moving } from './move.ts'
 import { appIn, route, type Services } from './route.ts'
@@ -12,11 +11,10 @@ const task = z.union([z.string(), contractShape])
 const limits = limitsShape.optional()
 
 /** The store's summary of a run moves only with its status, so it lacks what a running one has spent. */
-async function upToDate(run: ListedRun, { host, journals }: Services): Promise<ListedRun> {
+async function upToDate(run: ListedRun, { host }: Services): Promise<ListedRun> {
   const stored = run.status === 'running' && (await host.store.find(run.id))
   if (!stored) return run
-  const { usage, activeAt } = (await journals(stored)).state
-  return { ...run, usage, updatedAt: activeAt }
+  return host.lend(stored, ({ state }) => ({ ...run, usage: state.usage, updatedAt: state.activeAt }))
 }
 
 export const runRoutes = [
@@ -58,7 +56,7 @@ export const runRoutes = [
     summary: 'Show a run, with its traces and candidates.',
     path: inRun,
     reply: runView,
-    handle: async ({ id }, { host, journals }) => viewOf(host, await journals(await findRun(host, id))),
+    handle: ({ id }, { runtime }) => runtime.show(id),
   }),
   route({
     name: 'events',

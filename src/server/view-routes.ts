@@ -19,9 +19,9 @@ export const viewRoutes = [
   route({
     name: 'inbox',
     at: 'GET /inbox',
-    summary: 'List the approvals, questions and unknown outcomes in the newest 200 runs of each status.',
+    summary: 'List the approvals, questions and unknown outcomes that wait for a person.',
     reply: z.array(inboxItem),
-    handle: (_, { inbox }) => inbox(200),
+    handle: (_, { inbox }) => inbox(),
   }),
   route({
     name: 'timeline',

@@ -1,7 +1,7 @@
 import { tool } from 'pawl-agent'
 import { scriptedModel } from 'pawl-agent/testing'
 import { expect, test } from 'vitest'
-import { call } from '../support/runtime.ts'
+import { call, eventsOf, openRuntime } from '../support/runtime.ts'
 import { releaseNotes, shop, simpleApp } from './apps.ts'
 import { eventually, gate, openServer } from './server.ts'
 import { triage } from './triage.ts'
@@ -124,6 +124,22 @@ test('the inbox keeps an unknown outcome of a cancelled run, and drops its appro
   expect((await get('inbox')).map(({ kind }) => kind)).toEqual(['approval', 'outcome_unknown'])
   for (const id of ['shop', 'payouts']) await post(`runs/${id}/cancel`)
   expect(await get('inbox')).toMatchObject([{ run: 'payouts', kind: 'outcome_unknown' }])
+})
+
+test('the inbox finds an item behind any number of newer runs, and one that a rewind brings back', async () => {
+  const { app } = shop()
+  const { post, get, store } = await openServer({ applications: [app] })
+  const runtime = await openRuntime({ store })
+  const oldest = await runtime.run(app, 'Go', { id: 'oldest' })
+  await Promise.all(Array.from({ length: 210 }, () => runtime.run(app, 'Go')))
+  const inbox = await get('inbox')
+  expect([inbox.length, inbox[0].run]).toEqual([211, 'oldest'])
+
+  const [{ seq }] = await eventsOf(runtime, 'oldest', 'pending.opened')
+  expect((await post(`runs/oldest/pending/${oldest.pending[0].id}/deny?wait=true`)).status).toBe('completed')
+  expect(await get('inbox')).toHaveLength(210)
+  await runtime.rewind('oldest', { to: seq })
+  expect((await get('inbox'))[0]).toMatchObject({ run: 'oldest', kind: 'approval' })
 })
 
 test("a cycle's records come together, with each edit beside its controls", async () => {
