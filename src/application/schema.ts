@@ -1,3 +1,4 @@
+import type { Ajv } from 'ajv'
 import { messageOf } from '../core/errors.ts'
 import type { JsonObject } from '../core/json.ts'
 import type { Awaitable } from './services.ts'
@@ -83,6 +84,12 @@ export async function compileSchema(schema: object): Promise<CompiledSchema> {
 /** A schema that names no dialect is 2020-12 to MCP, and draft 7 to many. Only these keywords need the former. */
 const NEWER_KEYWORDS = /"(prefixItems|unevaluated\w+|dependent(Required|Schemas)|m(in|ax)Contains)":/
 
+/**
+ * Each schema is compiled apart, so that no two can clash over an `$id`. But to compile a dialect's own
+ * schema costs ten times more, so one instance for each dialect examines them all.
+ */
+const examiners = new WeakMap<object, Pick<Ajv, 'validateSchema'>>()
+
 async function compileJsonSchema(json: JsonObject): Promise<CompiledSchema> {
   const dialect = String(json.$schema ?? (NEWER_KEYWORDS.test(JSON.stringify(json)) && '2020-12'))
   const Ajv = dialect.includes('2020-12')
@@ -90,7 +97,12 @@ async function compileJsonSchema(json: JsonObject): Promise<CompiledSchema> {
     : dialect.includes('2019-09')
       ? (await import('ajv/dist/2019.js')).Ajv2019
       : (await import('ajv')).Ajv
-  const ajv = new Ajv({ allErrors: true, strict: false, logger: false })
+  const options = { allErrors: true, strict: false, logger: false } as const
+  const examiner = examiners.get(Ajv) ?? new Ajv(options)
+  examiners.set(Ajv, examiner)
+  examiner.validateSchema(json, true)
+
+  const ajv = new Ajv({ ...options, validateSchema: false })
   ;(await import('ajv-formats')).default.default(ajv)
   const validate = ajv.compile(json)
   return {
