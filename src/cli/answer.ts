@@ -62,10 +62,10 @@ export function outputOf(host: NodeJS.Process, json: boolean): Output {
   function deliver({ json: value, text, lines = [], notes = [], exit = 0 }: Answer): void {
     err.status()
     if (json) out.write(answered || value === undefined ? '' : jsonLine(value))
-    else if (text === undefined) out.print(...lines)
-    else if (out.isTerminal) out.print(...splitLines(text.trimEnd()).map((line) => [line]))
+    else if (text === undefined) out.printAll(lines)
+    else if (out.isTerminal) out.printAll(splitLines(text.trimEnd()).map((line) => [line]))
     else out.write(text.endsWith('\n') ? text : `${text}\n`)
-    err.print(...notes)
+    err.printAll(notes)
     answered = true
     host.exitCode = exit
   }

@@ -9,6 +9,8 @@ export interface Screen {
   gone: AbortSignal
   columns(): number
   print(...lines: Line[]): void
+  /** For lines without number: a call can take only so many arguments. */
+  printAll(lines: Line[]): void
   /** Shows a few rows below all else, until the next call. Only a terminal shows them. */
   status(...lines: Line[]): void
   /** Writes text as it is. */
@@ -29,6 +31,10 @@ export function screenOf(stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv): Sc
   let status: string[] = []
   const erased = () => status.map(() => '\r\x1b[2K').join('\x1b[A')
 
+  function printAll(lines: Line[]): void {
+    if (lines.length) write(erased() + [...lines.map(draw), status.join('\n')].join('\n'))
+  }
+
   const gone = new AbortController()
   stream.on('error', () => gone.abort())
 
@@ -37,9 +43,8 @@ export function screenOf(stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv): Sc
     gone: gone.signal,
     columns,
     write,
-    print(...lines) {
-      if (lines.length) write(erased() + [...lines.map(draw), status.join('\n')].join('\n'))
-    },
+    print: (...lines) => printAll(lines),
+    printAll,
     status(...lines) {
       if (!redraws || lines.length + status.length === 0) return
       const before = erased()

@@ -91,6 +91,11 @@ test('no text steers the terminal, or passes for a line of the prompt', async ()
   }
 })
 
+test('a reply of more lines than a call can take arguments is shown whole', async () => {
+  const { exit, stderr } = await inTerminal([`${'x\n'.repeat(150_000)}The end.`]).ended
+  expect([exit, stderr.split('x\n').length, stderr.includes('The end.')]).toEqual([0, 150_001, true])
+})
+
 const anyText = fc.oneof(fc.string({ unit: 'binary', size: 'medium' }), fc.string({ size: 'medium' }))
 const plainly = (line, columns) => render(line, columns, (_, text) => text)
 

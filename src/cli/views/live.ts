@@ -27,7 +27,7 @@ export function liveView(screen: Screen) {
     const rows = wrap(open ? open.row + text : text.trimStart(), screen.columns() - BAR_COLUMNS)
     open = { type, row: rows.pop() ?? '' }
     screen.status(rowOf(open.row))
-    if (rows.length) screen.print(...rows.map(rowOf))
+    screen.printAll(rows.map(rowOf))
   }
 
   function onEvent(event: RunEvent | LiveEvent): void {
