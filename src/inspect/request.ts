@@ -2,6 +2,7 @@ import { PawlError } from '../core/errors.ts'
 import { fold } from '../core/fold.ts'
 import { planFor } from '../core/plan.ts'
 import type { Entry, RecordOf } from '../core/records.ts'
+import { undoneEntries } from '../core/rewind.ts'
 import { candidateIn, traceIn } from '../core/state.ts'
 import type { RunEvent } from '../events/run-event.ts'
 import type { ModelRequest } from '../models/types.ts'
@@ -33,20 +34,24 @@ const isReply = (entry: Entry): entry is Reply => REPLIES.some((type) => type ==
 
 export async function stepOf(host: Host, id: string, seq: number): Promise<StepDetail> {
   const run = await findRun(host, id)
-  const entries = await host.store.read(run.key)
-  const [entry, [event]] = [entries[seq - 1], await (await eventPage(host.store, run))(seq - 1, 1)]
-  if (!entry || !event)
-    throw new PawlError('step_not_found', `Run ${id} has steps 1 to ${entries.length}, not ${seq}.`)
+  const [event] = await (await eventPage(host.store, run))(seq - 1, 1)
+  if (!event) {
+    const length = await host.store.length(run.key)
+    throw new PawlError('step_not_found', `Run ${id} has steps 1 to ${length}, not ${seq}.`)
+  }
+  const entries = await host.store.read(run.key, 0, event.type === 'judge.replied' ? undefined : seq)
+  const entry = entries[seq - 1] as Entry
   const request =
     entry.type === 'judge.replied' ? await judgesRequest(host, entries, entry) : agentsRequest(entries, entry)
   return { event, request }
 }
 
+/** `entries` end with `step`. */
 function agentsRequest(entries: Entry[], step: Entry): SentRequest | undefined {
-  const reply = step.type === 'turn.started' ? undefined : replyBehind(entries, step)
+  const traceOf = traceFinder(entries)
+  const reply = step.type === 'turn.started' ? undefined : lastReply(entries, traceOf(step))
   if (!reply) return undefined
   // Other traces wrote while the model was thinking. The request was made before that, when this one last moved.
-  const traceOf = traceFinder(entries)
   const moved = (entry: Entry) =>
     entry.type === 'run.claimed' ||
     traceOf(entry) === reply.trace ||
@@ -59,14 +64,10 @@ function agentsRequest(entries: Entry[], step: Entry): SentRequest | undefined {
   return { seq: reply.seq, model, ...(compactionFor(state, trace, request)?.request ?? request) }
 }
 
-/** The step itself if it is a reply, and otherwise the last reply of its trace that was then in force. */
-function replyBehind(entries: Entry[], step: Entry): Reply | undefined {
-  const trace = traceFinder(entries)(step)
-  let last: Reply | undefined
-  fold(entries.slice(0, step.seq), (_, entry) => {
-    if (isReply(entry) && entry.trace === trace) last = entry
-  })
-  return last
+/** The last reply of a trace that is still in force. */
+function lastReply(entries: Entry[], trace: string | undefined): Reply | undefined {
+  const undone = undoneEntries(entries)
+  return entries.filter(isReply).findLast((reply) => reply.trace === trace && !undone.has(reply.seq))
 }
 
 /** Only the verdict that follows says which candidate was judged, so until then there is nothing to show. */
