@@ -2,9 +2,10 @@ import { guardDraftsReported } from '../core/drafts.ts'
 import { PawlError } from '../core/errors.ts'
 import { guardReviewed } from '../core/guard.ts'
 import { hashOf } from '../core/hash.ts'
+import { checksFor } from '../core/plan.ts'
 import { type ArtifactRef, type CandidateRef, handleIn } from '../core/protocol.ts'
 import type { RecordOf } from '../core/records.ts'
-import { type Answer, candidateIn, roleOf, type Trace } from '../core/state.ts'
+import { type Answer, candidateIn, type RunState, roleOf, type Trace } from '../core/state.ts'
 import { adviceOf } from '../core/wording.ts'
 import type { Session } from '../runner/session.ts'
 import { keepCandidate } from './bodies.ts'
@@ -28,12 +29,19 @@ export async function draftCandidate(
   return { type: 'candidate.submitted', trace: trace.id, ref, changes: session.workspace?.changes() }
 }
 
+/** What is cited is stored with the report and read to validate it, so earlier turns' are left out unless a check reads them. */
+function citedByDefault({ snapshot }: RunState, trace: Trace): ArtifactRef[] {
+  const checks = checksFor(snapshot.declaration, trace)
+  return trace.artifacts.slice(checks.some(({ scope }) => scope !== 'output') ? 0 : trace.earlierArtifacts)
+}
+
 /** A report binds the contract, the progress revision and its materials exactly as they are now. */
 export function reportOf(
+  state: RunState,
   trace: Trace,
   chosen: { summary: string; candidates: CandidateRef[]; selected: string; artifacts?: ArtifactRef[] },
 ): RecordOf<'report.submitted'> {
-  const { artifacts = [...trace.artifacts], ...rest } = chosen
+  const { artifacts = citedByDefault(state, trace), ...rest } = chosen
   const report = {
     ...rest,
     artifacts,
@@ -60,5 +68,8 @@ export async function reportAnswer(session: Session, trace: Trace, answer: Answe
   const [text, summary] = workspace ? [await workspace.diff(), answer.text] : [answer.text, '']
   const submitted = await draftCandidate(session, trace, { id: answer.id, text }, parent)
   const { ref } = submitted
-  return session.append(submitted, reportOf(trace, { summary, candidates: [ref], selected: ref.handle }))
+  return session.append(
+    submitted,
+    reportOf(session.state, trace, { summary, candidates: [ref], selected: ref.handle }),
+  )
 }

@@ -11,8 +11,8 @@ export function openDrafts(state: RunState, trace: Trace): string[] {
 
 /** Once a trace has saved drafts, its plain text is a remark about them, and must not be taken for its result. */
 export function guardDraftsReported(state: RunState, trace: Trace): void {
-  const drafts = openDrafts(state, trace)
-  if (!trace.savedDraft || drafts.length === 0) return
+  const drafts = trace.savedDraft ? openDrafts(state, trace) : []
+  if (drafts.length === 0) return
   const message = `You have saved ${drafts.join(', ')}, so plain text is not your result.`
   throw new PawlError('drafts_unreported', message, {
     hint: `Call submit_task_report with {"selected": "${drafts.at(-1)}"}, or save a better draft first.`,

@@ -32,6 +32,7 @@ export function startTrace(
     discarded: 0,
     progress: [],
     artifacts: [],
+    earlierArtifacts: 0,
     candidates: [],
     children: [],
   }
@@ -53,6 +54,7 @@ export function startTurn(state: RunState, { id, contract }: RecordOf<'turn.star
   root.contract = contract
   root.contractHash = hashOf(contract)
   root.briefing = undefined
+  root.earlierArtifacts = root.artifacts.length
   reset(root)
   tellContract(state, root)
 }
@@ -68,10 +70,12 @@ export function reopen(trace: Trace, message: string): void {
   tell(trace, message)
 }
 
-export function discardCandidates(state: RunState, trace: Trace): void {
-  for (const handle of trace.candidates) {
-    const candidate = candidateIn(state, handle)
-    if (candidate.state !== 'adopted') candidate.state = 'discarded'
+/** It stops at an earlier turn's adoption, which has seen to the rest. */
+export function discardCandidates(state: RunState, { candidates }: Trace): void {
+  for (let index = candidates.length - 1; index >= 0; index--) {
+    const candidate = candidateIn(state, candidates[index] as string)
+    if (candidate.state === 'adopted') return
+    candidate.state = 'discarded'
   }
 }
 
@@ -136,8 +140,8 @@ export function applyToTrace(state: RunState, entry: Entry<AboutTrace>): void {
       break
     case 'candidate.adopted': {
       const candidate = candidateIn(state, entry.candidate)
-      candidate.state = 'adopted'
       discardCandidates(state, trace)
+      candidate.state = 'adopted'
       if (!entry.operation) break
       candidate.adoption = { operation: entry.operation, result: entry.result }
       if (state.workspace)

@@ -18,8 +18,12 @@ export const CITATIONS: RuleDeclaration = {
 }
 
 /** A role's checks hold wherever it works. The app's checks hold for the root alone. */
+export function checksFor(app: AgentApplication, trace: Pick<Trace, 'role' | 'parent'>): RuleDeclaration[] {
+  return [...(app.roles[trace.role]?.checks ?? []), ...(trace.parent ? [] : app.checks)]
+}
+
 export function planFor(app: AgentApplication, trace: Pick<Trace, 'role' | 'parent'>): ValidationPlan {
-  const declared = [...(app.roles[trace.role]?.checks ?? []), ...(trace.parent ? [] : app.checks)]
+  const declared = checksFor(app, trace)
   const rules = [CITATIONS, ...new Map(declared.map((rule) => [rule.rule_id, rule])).values()]
   return {
     hash: hashOf(rules),

@@ -121,6 +121,8 @@ export interface Trace {
   cutOff?: Tokens
   progress: TaskProgressRevision[]
   artifacts: ArtifactRef[]
+  /** How many of those it made in earlier turns. */
+  earlierArtifacts: number
   candidates: string[]
   children: string[]
   report?: TaskReport

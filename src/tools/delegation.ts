@@ -68,9 +68,7 @@ export const reviewTask = protocolTool({
   allowed: (role) => role.delegates.length > 0,
   run({ task, ...review }, { session, trace, call }) {
     const { state } = session
-    const direct = state.traces.get(task)
-    const children = () => new Map(trace.children.map((id) => [id, traceIn(state, id)]))
-    const child = direct?.parent === trace.id ? direct : lookUp('task', task, children())
+    const child = lookUp(task, { what: 'task', all: state.traces, allows: (it) => it.parent === trace.id })
     if (child.review) {
       throw new PawlError(
         'review_not_due',
@@ -84,7 +82,8 @@ export const reviewTask = protocolTool({
     const decided: RunRecord = { type: 'review.decided', operation: call.id, child: child.id, review }
     // The call for a revision stays open, and its result is the child's next report.
     if (review.decision === 'revise') return session.append(decided)
-    const due = trace.children.some((id) => id !== child.id && !traceIn(state, id).review)
+    // Children are mostly reviewed in order, so the search from the end is short.
+    const due = trace.children.findLast((id) => id !== child.id && !traceIn(state, id).review)
     const value = `${child.id} is ${review.decision}ed.${due ? '' : ' Now go on with your own task.'}`
     return session.append(decided, receiptOf(call, { ok: true, value }))
   },

@@ -4,20 +4,16 @@ import { draftCandidate, reportOf } from '../candidates/reports.ts'
 import { openDrafts } from '../core/drafts.ts'
 import { PawlError } from '../core/errors.ts'
 import type { CandidateRef } from '../core/protocol.ts'
-import { candidateIn, type RunState, type Trace, traceIn } from '../core/state.ts'
+import { type Candidate, type RunState, type Trace, traceIn } from '../core/state.ts'
 import { receiptOf } from '../runner/results.ts'
-import { artifactsInView, lookUp } from './handles.ts'
+import { artifactsInView, lookUp, type Nameable } from './handles.ts'
 import { protocolTool, type Use } from './protocol-tool.ts'
 
-const byHandle = (state: RunState, handles: string[]) =>
-  new Map(handles.map((handle) => [handle, candidateIn(state, handle).ref]))
-
 /** A trace may fork its own candidates, and those of the children that it has accepted. */
-function forkable(state: RunState, trace: Trace): Map<string, CandidateRef> {
-  const accepted = trace.children
-    .map((id) => traceIn(state, id))
-    .filter(({ review }) => review?.decision === 'accept')
-  return byHandle(state, [...accepted.flatMap((child) => child.candidates), ...trace.candidates])
+function forkable(state: RunState, trace: Trace): Nameable<Candidate> {
+  const isAccepted = ({ parent, review }: Trace) => parent === trace.id && review?.decision === 'accept'
+  const allows = ({ ref }: Candidate) => ref.owner === trace.id || isAccepted(traceIn(state, ref.owner))
+  return { what: 'draft', all: state.candidates, allows }
 }
 
 async function submit({ session, trace, call }: Use, text: string, parent?: CandidateRef) {
@@ -49,7 +45,7 @@ export const forkCandidate = protocolTool({
   input: () => forkInput,
   allowed: (role) => role.drafts,
   async run({ from, content }, use) {
-    const parent = lookUp('draft', from, forkable(use.session.state, use.trace), use.trace)
+    const parent = lookUp(from, forkable(use.session.state, use.trace), use.trace).ref
     return submit(use, content ?? (await readCandidate(use.session, parent)), parent)
   },
 })
@@ -68,16 +64,23 @@ export const submitTaskReport = protocolTool({
   input: () => reportInput,
   allowed: (role) => role.drafts,
   run({ selected, summary = '', candidates = [], artifacts }, { session, trace, call }) {
-    const drafts = byHandle(session.state, openDrafts(session.state, trace))
-    if (drafts.size === 0) {
+    const { state } = session
+    const open = new Set(openDrafts(state, trace))
+    if (open.size === 0) {
       throw new PawlError('unknown_handle', 'You have no saved draft to report.', {
         hint: 'First call submit_candidate with its text.',
       })
     }
-    const draft = (handle: string) => lookUp('saved draft', handle, drafts, trace)
-    const cite = (handle: string) => lookUp('artifact', handle, artifactsInView(session.state, trace), trace)
+    const drafts = {
+      what: 'saved draft',
+      all: state.candidates,
+      allows: (it: Candidate) => open.has(it.ref.handle),
+    }
+    const inView = artifactsInView(state, trace)
+    const draft = (handle: string) => lookUp(handle, drafts, trace).ref
+    const cite = (handle: string) => lookUp(handle, inView, trace)
     const chosen = draft(selected)
-    const report = reportOf(trace, {
+    const report = reportOf(state, trace, {
       summary,
       selected: chosen.handle,
       candidates: [...new Set([...candidates.map(draft), chosen])],

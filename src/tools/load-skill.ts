@@ -14,6 +14,11 @@ export const loadSkill = protocolTool({
   allowed: (_, state) => overlayOf(state).skills.length > 0,
   run({ name }, { session, call }) {
     const skills = new Map(overlayOf(session.state).skills.map((skill) => [skill.name.toLowerCase(), skill]))
-    return session.append(receiptOf(call, { ok: true, value: lookUp('skill', name, skills).body }))
+    return session.append(
+      receiptOf(call, {
+        ok: true,
+        value: lookUp(name, { what: 'skill', all: skills, allows: () => true }).body,
+      }),
+    )
   },
 })

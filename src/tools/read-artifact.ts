@@ -20,7 +20,7 @@ export const readArtifactTool = protocolTool({
   input: () => input,
   allowed: (role, state) => state.clipped || role.delegates.length > 0,
   async run({ artifact, offset = 0, find }, { session, trace, call }) {
-    const ref = lookUp('artifact', artifact, artifactsInView(session.state, trace), trace)
+    const ref = lookUp(artifact, artifactsInView(session.state, trace), trace)
     const text = await readArtifact(session, ref)
     const value = pageOf(text, Math.min(PAGE, resultRoom(session.state, trace)), Math.floor(offset), find)
     return session.append(receiptOf(call, { ok: true, value }))

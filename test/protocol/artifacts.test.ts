@@ -1,4 +1,4 @@
-import { hashOf } from 'pawl-agent'
+import { check, hashOf } from 'pawl-agent'
 import { expect, test } from 'vitest'
 import { call } from '../support/runtime.ts'
 import { appOf, runOf } from './support.ts'
@@ -61,4 +61,20 @@ test('a child sees its own artifacts and those named in its task; its parent see
   expect(named).toContain('The brief')
   expect(report).toContain('Artifacts: t1-a3')
   expect([own, childs]).toEqual(Array(2).fill(expect.stringContaining('My notes')))
+})
+
+test.each([
+  ['output', [['a1'], ['a2'], []]],
+  ['evidence', [['a1'], ['a1', 'a2'], ['a1', 'a2']]],
+])('with a check of the %s scope, three turns cite %j', async (scope, cited) => {
+  const { runtime, events } = await runOf(
+    appOf([call('notes'), 'One.', call('notes'), 'Two.', 'Three.'], {
+      role: { tools: ['notes'] },
+      tools: { notes: giving('Notes', { artifact: true }) },
+      checks: [check.fn('any', () => true, { scope })],
+    }),
+  )
+  for (const task of ['Again.', 'Shorter.']) await runtime.send('r', task)
+  const reports = await events('report.submitted')
+  expect(reports.map(({ report }) => report.artifacts.map(({ handle }) => handle))).toEqual(cited)
 })
