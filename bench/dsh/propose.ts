@@ -1,10 +1,17 @@
-/** Usage: jiti bench/dsh/propose.ts BASE_URL MODEL. Counts the valid proposals of an OpenAI-compatible model. */
-import { ledgerAfter } from './cycle.ts'
+/**
+ * Usage: jiti bench/dsh/propose.ts BASE_URL MODEL [--schema]. Counts the valid proposals of an OpenAI-compatible
+ * model, asked as the plugin asks. With --schema the reply is held to one, as it is in Pawl.
+ */
+import { describeHarness } from '../../packages/dsh-plugin/src/harness.ts'
+import { askProposer } from '../../src/harness/proposer.ts'
+import { admissibility } from '../../src/improve/admissibility.ts'
+import { propose } from '../../src/improve/propose/propose.ts'
+import { resolveModel } from '../../src/models/resolve.ts'
 
-const [baseUrl, model] = process.argv.slice(2)
-if (!baseUrl || !model) throw new Error('Pass a base URL and a model name.')
+const [baseUrl, name, held] = process.argv.slice(2)
+if (!baseUrl || !name) throw new Error('Pass a base URL and a model name.')
 
-/** A task, the call that a scripted agent keeps making, and the error that it keeps getting. */
+/** A task, the call that an agent keeps making, and the error that it keeps getting. */
 const FAILURES = [
   ['Show me the config.', 'read', { path: 'config.yml' }, 'No such file. Did you mean config.yaml?'],
   ['Run the tests.', 'bash', { command: 'npm test' }, 'This project uses pnpm. Run pnpm test.'],
@@ -18,41 +25,29 @@ const FAILURES = [
   ['Build the project.', 'bash', { command: './build.sh' }, 'No network. Use --offline.'],
 ] as const
 
-async function ask({ system, messages }) {
-  const response = await fetch(`${baseUrl}/chat/completions`, {
-    method: 'POST',
-    headers: { 'content-type': 'application/json' },
-    body: JSON.stringify({
-      model,
-      temperature: 0,
-      // A small model on a CPU can't write the 4,096 that the plugin allows within its time limit.
-      max_tokens: 200,
-      messages: [
-        { role: 'system', content: system },
-        { role: 'user', content: messages[0].content[0].text },
-      ],
-    }),
-  })
-  if (!response.ok) throw new Error(`The server answered ${response.status}.`)
-  const text = (await response.json()).choices[0].message.content
-  console.log(`  ${JSON.stringify(text)}`)
-  return { text }
-}
-
+const model = await resolveModel(name, { baseUrl, env: process.env, retry: { idleTimeout: 600_000 } })
 const total = { valid: 0, admissible: 0 }
 for (const [task, tool, input, error] of FAILURES) {
-  console.log(task)
-  const agent = ({ messages }) => (messages.length < 7 ? { call: tool, input } : { text: 'No luck.' })
-  const tools = { [tool]: () => Promise.reject(new Error(error)) }
-  const { ledger, queue } = await ledgerAfter(
-    task,
-    (request) => (request.sessionId ? agent : ask)(request),
-    tools,
+  const harness = describeHarness({
+    persona: 'You are a clerk.',
+    tools: [{ name: tool, description: tool }],
+    rows: [],
+    edits: [],
+  })
+  const steps = Array(3).fill(`${tool} ${JSON.stringify(input)} failed: ${error}`)
+  const failures = [{ task, steps, reason: `${tool} failed 3 times: ${error}` }]
+  const proposal = await propose(
+    (prompt) => askProposer(model, { ...prompt, schema: held ? prompt.schema : undefined }),
+    { harness, failures, want: 'pair' },
   )
-  const [{ event, payload }] = ledger
-  console.log(`  ${event === 'propose/failed' ? payload.reason : `valid, ${queue.length} admissible`}`)
-  total.valid += Number(event !== 'propose/failed')
-  total.admissible += queue.length
+  console.log(`${task} ${error}`)
+  if (!proposal.ok) console.log(`  ${proposal.reason}: ${proposal.lastError}`)
+  else total.valid += 1
+  for (const edit of proposal.ok ? proposal.edits : []) {
+    const { code } = admissibility(edit, harness)
+    console.log(`  ${code} ${edit.operation} ${JSON.stringify(edit.content)}`)
+    if (code === 'ok') total.admissible += 1
+  }
 }
 console.log(
   `${total.valid} of ${FAILURES.length} proposals were valid, with ${total.admissible} admissible edits.`,

@@ -10,7 +10,7 @@ export async function askProposer(
 ): Promise<ModelReply> {
   const prompt: Message[] = [{ role: 'system', content: ask.system }, userMessage(ask.prompt)]
   const { content, finish, tokens } = await model.ask(
-    { prompt, settings: { maxOutputTokens: ask.maxTokens } },
+    { prompt, schema: ask.schema, settings: { maxOutputTokens: ask.maxTokens } },
     signal,
   )
   return {

@@ -13,9 +13,10 @@ export function callOptions(model: ModelObject): (request: ModelRequest) => Lang
   // Left unsaid, the Responses API makes every optional argument required, and the model invents values.
   const worded = toolWording(responses ? { strict: false } : {})
 
-  return ({ prompt, tools, settings }) => {
+  return ({ prompt, tools, settings, schema }) => {
     const options = { ...settings, prompt: convert ? convert(prompt) : prompt } as LanguageModelV3CallOptions
     if (tools?.length) options.tools = worded(tools)
+    if (schema) options.responseFormat = { type: 'json', schema }
     if (refusesEmpty) options.prompt = options.prompt.filter(hasContent)
     if (anthropic) options.prompt = withBreakpoints(options.prompt)
     if (responses) {

@@ -62,7 +62,13 @@ export async function namedModel(
     }
     const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible')
     const { metadataExtractor, checkAnswered } = ollamaGuard(name, connection.baseURL, connection.apiKey)
-    const settings = { name: 'compatible', includeUsage: true, metadataExtractor, ...connection }
+    const settings = {
+      name: 'compatible',
+      includeUsage: true,
+      supportsStructuredOutputs: true,
+      metadataExtractor,
+      ...connection,
+    }
     return { model: createOpenAICompatible(settings)(name), keyVariable, checkAnswered }
   }
 

@@ -26,6 +26,8 @@ export interface ModelRequest {
   prompt: Message[]
   tools?: LanguageModelV3FunctionTool[]
   settings?: ModelSettings
+  /** A JSON Schema to hold the reply to, where the provider can. */
+  schema?: object
 }
 
 /** What a model is doing right now. These are shown live and never stored. */

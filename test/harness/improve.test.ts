@@ -45,6 +45,19 @@ test('a proposed edit is certified on tasks that the proposer never saw', async 
   expect(races[0].progress.at(-1).rollouts).toBe(result.report.rollouts)
 })
 
+test('the proposer is held to a schema, and asked again without one if the server refuses that', async () => {
+  const { runtime, server } = await overHttp((request) =>
+    request.body.response_format ? { status: 400 } : adder(request),
+  )
+  expect(await runtime.improve(addingApp(), sums(60), { proposals: 2, sample: 8 })).toMatchObject({
+    verdict: 'accept',
+  })
+  expect(server.requests.filter(isProposal).map(({ body }) => body.response_format)).toMatchObject([
+    { type: 'json_schema', json_schema: { schema: { required: ['cause', 'edits'] } } },
+    undefined,
+  ])
+})
+
 test('an apply reaches new runs only, and a rollback restores the request byte for byte', async () => {
   const { runtime, app, revision, nextRequest, server } = await certified([IDLE, GOOD])
   const before = JSON.stringify((await nextRequest()).body)

@@ -132,6 +132,7 @@ describe('propose', () => {
     ['llm-error', new Error('503')],
     ['schema-invalid', { text: 'I would start by', complete: true }],
     ['schema-invalid', reply({ edits: [first] })],
+    ['schema-invalid', reply({ edits: [first, { ...second, content: '...' }] })],
     ['component-invalid', reply({ edits: [first, { operation: 'rewrite-grader', content: 'x' }] })],
     ['hash-mismatch', reply({ edits: [first, { ...second, contentHash: 'sha256:00' }] })],
   ])('gives up after two attempts with %s', async (reason, bad) => {

@@ -16,7 +16,7 @@ const statedEdit = z.object({
   content: z
     .union([z.string(), z.array(z.json()), z.record(z.string(), z.json())])
     .transform(textOf)
-    .pipe(z.string().min(1).max(MAX_CONTENT)),
+    .pipe(z.string().regex(/[^.…]/, 'Write the content out').max(MAX_CONTENT)),
   contentHash: z.string().optional(),
 })
 
