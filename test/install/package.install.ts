@@ -4,6 +4,8 @@ import { join } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { execa } from 'execa'
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { pagesFor } from '../docs/blocks.ts'
+import { follow } from '../docs/follow.ts'
 
 const PATIENCE = 30 * 60_000
 const checkout = fileURLToPath(new URL('../..', import.meta.url))
@@ -16,6 +18,7 @@ const env = {
   PAWL_BASE_URL: '',
   PAWL_STORE: '',
   npm_config_yes: 'false',
+  npm_config_prefer_offline: 'true',
   npm_config_better_sqlite3_local_prebuilds: root,
 }
 const at = (cwd) => execa({ cwd, env })
@@ -35,30 +38,34 @@ beforeAll(
 )
 afterAll(() => rmSync(root, { recursive: true, force: true }), PATIENCE)
 
-/** Installs in an empty folder, and runs what `pawl init` says to run. */
+const START = 'docs/getting-started.md'
+
+/** Follows the manual's first page in an empty folder, and then runs what `pawl init --yaml` says to run. */
 async function installAndRun(name, source) {
   const folder = join(root, name)
   mkdirSync(folder)
+  const reach = Object.entries(process.env).filter(([name]) => /^npm_config_|_proxy$|_CERT/i.test(name))
+  await follow(START, 'install', {
+    folder,
+    env: { ...Object.fromEntries(reach), ...env },
+    replace: { 'git+URL': source },
+  })
+
   const $ = at(folder)
-  // With no prefix, npm would climb to any project above the temporary folder.
-  await $`npm install --prefix . --prefer-offline ${source}`
-  for (const flags of [[], ['--yaml']]) {
-    const { command } = JSON.parse((await $`npx --no pawl init --json ${flags}`).stdout)
-    expect(command).toMatch(/^npx pawl run /)
-    expect((await $`sh -c ${command}`).stdout).toMatch(/^Order A-1042 has shipped/)
-  }
+  const { command } = JSON.parse((await $`npx pawl init --json --yaml`).stdout)
+  expect((await $`sh -c ${command}`).stdout).toMatch(/^Order A-1042 has shipped/)
   return { folder, $ }
 }
 
-test.concurrent('from a tarball it runs, and its types hold under --strict', {
+test('from a tarball it runs, and its types hold under --strict', {
   timeout: PATIENCE,
 }, async () => {
-  await at(clone)`npm ci --prefer-offline --ignore-scripts`
+  await at(clone)`npm ci --ignore-scripts`
   const { stdout } = await at(clone)`npm pack --silent --pack-destination ${root}`
   const { folder, $ } = await installAndRun('packed', join(root, stdout.split('\n').at(-1)))
 
   const tools = ['typescript', '@types/node'].map((name) => `${name}@${devDependencies[name]}`)
-  await $`npm install --prefer-offline ${tools}`
+  await $`npm install ${tools}`
   copyFileSync(new URL('consumer.txt', import.meta.url), join(folder, 'consumer.mts'))
   const compilerOptions = {
     strict: true,
@@ -75,6 +82,10 @@ test.concurrent('from a tarball it runs, and its types hold under --strict', {
   expect((await $`node out/consumer.mjs`).stdout).toBe('2')
 })
 
-test.concurrent('from a git URL it runs', { timeout: PATIENCE }, async () => {
+test('from a git URL it runs', { timeout: PATIENCE }, async () => {
   await installAndRun('cloned', `git+${pathToFileURL(clone)}`)
 })
+
+test.each(pagesFor('install').filter((page) => page !== START))('%s can be followed', (page) =>
+  follow(page, 'install'),
+)
