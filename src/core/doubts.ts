@@ -10,14 +10,16 @@ export const callKey = ({ name, input }: Pick<Operation, 'name' | 'input'>) => h
 export const doubtAbout = ({ doubts }: RunState, operation: Operation): Doubt | undefined =>
   doubts.size ? doubts.get(callKey(operation)) : undefined
 
-/** The id by which the target knows an operation. A repeat takes that of the call in doubt. */
+/** The id by which the target knows an operation. A repeat takes that of the call in doubt, and keeps it once begun. */
 export const targetId = (state: RunState, operation: Operation): string =>
-  doubtAbout(state, operation)?.operation ?? operation.id
+  (operation.intent ? operation.intent.repeats : doubtAbout(state, operation)?.operation) ?? operation.id
 
 export function doubt(state: RunState, operation: Operation, message: string): void {
   state.doubts.set(callKey(operation), { operation: targetId(state, operation), message })
 }
 
-export function dispel({ doubts }: RunState, operation: Operation): void {
-  if (doubts.size) doubts.delete(callKey(operation))
+/** Another trace's call with the same arguments, under an id of its own, says nothing of the one in doubt. */
+export function dispel(state: RunState, operation: Operation): void {
+  const earlier = doubtAbout(state, operation)
+  if (earlier && earlier.operation === targetId(state, operation)) state.doubts.delete(callKey(operation))
 }

@@ -74,6 +74,8 @@ export type AboutOperation = { operation: string } & (
       deadline: number
       uptime: number
       owner: string
+      /** The failed call that this one repeats, and whose id the target is given. */
+      repeats?: string
     }
   | { type: 'effect.withdrawn' }
   | { type: 'effect.found'; name: string; result: Json }

@@ -94,6 +94,8 @@ async function act(task: Task): Promise<Attempt<unknown> | undefined> {
   const [deadline, uptime] = [session.now() + timeout, session.uptime()]
   const owner = presence.self()
   const intent: RunRecord = { type: 'effect.started', operation: id, name, effect, deadline, uptime, owner }
+  const target = effect === 'write' ? id : targetId(session.state, operation)
+  if (target !== id) intent.repeats = target
   if (!(await session.write(() => (session.halt ? [] : [intent])))) return undefined
   // After a silence long enough for a takeover, only the fence can say whether the run is still ours.
   const lapsed = leased?.() === false

@@ -74,10 +74,12 @@ function watchOf({ state, retried }: Session, call: ModelCall): Watch | undefine
   }
 }
 
-function costOf({ input, output, cached = 0 }: Tokens, price: Price | undefined): number | undefined {
+function costOf(
+  { input, output, cached = 0, stored = 0 }: Tokens,
+  price: Price | undefined,
+): number | undefined {
   if (!price) return undefined
-  return (
-    ((input - cached) * price.input + cached * (price.cachedInput ?? price.input) + output * price.output) /
-    1e6
-  )
+  // Anthropic charges a quarter more for what it writes to its cache.
+  const uncached = input - cached + stored / 4
+  return (uncached * price.input + cached * (price.cachedInput ?? price.input) + output * price.output) / 1e6
 }

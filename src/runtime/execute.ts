@@ -7,7 +7,7 @@ import { openSession, type Session } from '../runner/session.ts'
 import type { Journal } from '../store/journal.ts'
 import { tracingIsOn, unobserved } from '../tracing/observer.ts'
 import type { Host } from './host.ts'
-import type { Equipment } from './models.ts'
+import { type Equipment, missingPrice } from './models.ts'
 import { redactorFor } from './redaction.ts'
 
 export interface WatchOptions {
@@ -54,9 +54,12 @@ export async function execute(
     storeFile: host.storeFile,
   })
   const stop = () => session.abort({ type: 'run.stopped' })
+  const { raised, snapshot } = journal.state
+  const unpriced = raised.cost !== undefined && missingPrice(binding, snapshot.models)
+  if (unpriced) session.stopOn(unpriced)
 
   const observers = await host.observers(session)
-  const projector = !journal.state.snapshot.rollout && binding.app.services?.projector
+  const projector = !snapshot.rollout && binding.app.services?.projector
   const pump = projector ? new RunEventPump(journal, projector) : undefined
   journal.flushAll = !!pump
   journal.onEntry = (entry) => {

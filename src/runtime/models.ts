@@ -62,20 +62,21 @@ export function chooseModels(binding: Binding, { model, baseUrl }: ModelOptions,
         hint: 'Give it a `model`, such as anthropic/claude-sonnet-4-5, or set --model or PAWL_MODEL.',
       })
     }
-    // A stand-in or a local model, given in place of the app's own, may well be free.
-    const { limits, prices } = binding.app
-    if (limits?.cost !== undefined && !prices?.[ref.name] && (!ref.given || ref.via === 'provider')) {
-      throw new PawlError(
-        'no_price',
-        `The app ${binding.ref.id} limits its cost, but has no price for ${ref.name}.`,
-        {
-          hint: 'Add one under `prices`. Without it the model would count as free.',
-        },
-      )
-    }
     refs[key] = ref
   }
+  const unpriced = binding.app.limits?.cost !== undefined && missingPrice(binding, refs)
+  if (unpriced) throw unpriced
   return refs
+}
+
+/** Why a limit on cost would not hold. A stand-in or a local model, given in place of the app's own, may be free. */
+export function missingPrice({ app }: Binding, refs: Refs): PawlError | undefined {
+  const billed = Object.values(refs).filter(({ given, via }) => !given || via === 'provider')
+  const name = billed.find((ref) => !app.prices?.[ref.name])?.name
+  if (!name) return undefined
+  return new PawlError('no_price', `The cost is limited, but the app ${app.id} has no price for ${name}.`, {
+    hint: 'Add one under `prices`. Without it the model would count as free.',
+  })
 }
 
 /** Finds each frozen model again. A name is enough to reach one; an object has to be offered anew. */

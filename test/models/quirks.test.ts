@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { z } from 'zod'
 import { replyText, userMessage } from '../../src/core/messages.ts'
 import { resolveModel } from '../../src/models/resolve.ts'
-import { appOf, resultsSeen } from '../runs/support.ts'
+import { appOf, resultsSeen, serve } from '../runs/support.ts'
 import { call, eventsOf, openRuntime } from '../support/runtime.ts'
 import { ask, chunk, provided, served, sse } from './support.ts'
 
@@ -61,9 +61,11 @@ describe('Anthropic', () => {
     expect((await ask((await provided(CLAUDE, [claudeSays('pause_turn')])).model)).finish).toBe('length')
   })
 
-  test('counts the tokens that it wrote to its cache', async () => {
-    const { model } = await provided(CLAUDE, [claudeSays('end_turn', { cache_creation_input_tokens: 100 })])
-    expect((await ask(model)).tokens).toEqual({ input: 105, output: 7, stored: 100 })
+  test('charges a quarter more for the tokens that it wrote to its cache', async () => {
+    const url = await serve(() => claudeSays('end_turn', { cache_creation_input_tokens: 100 }).body)
+    const runtime = await openRuntime({ env: { ANTHROPIC_API_KEY: 'none', ANTHROPIC_BASE_URL: url } })
+    const app = appOf([], {}, { model: CLAUDE, prices: { [CLAUDE]: { input: 1e6, output: 0 } } })
+    expect((await runtime.run(app, 'Go')).usage).toMatchObject({ inputTokens: 105, cost: 130 })
   })
 
   test('is not asked again after it calls a request invalid within a 200', async () => {

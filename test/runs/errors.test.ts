@@ -1,4 +1,5 @@
 import { PawlError } from 'pawl-agent'
+import { scriptedModel } from 'pawl-agent/testing'
 import { describe, expect, test, vi } from 'vitest'
 import { z } from 'zod'
 import { call, openRuntime } from '../support/runtime.ts'
@@ -92,4 +93,26 @@ describe('a refusal', () => {
     )
     expect([error.code, (await runtime.resume(id)).status]).toEqual(['adoption_failed', 'completed'])
   })
+})
+
+test("an idempotent call that is under way keeps its id when another trace's same call fails", async () => {
+  let fail
+  const failed = new Promise((resolve) => {
+    fail = resolve
+  })
+  const run = vi
+    .fn(() => 'paid')
+    .mockImplementationOnce(() =>
+      failed.then(() => Promise.reject(Object.assign(new Error('Lost'), { status: 504 }))),
+    )
+    .mockRejectedValueOnce(new Error('No.'))
+  const tasks = [{ objective: 'One' }, { objective: 'Two' }]
+  const app = appOf([call('delegate_task', { tasks })], { pay: { run, effect: 'idempotent' } })
+  app.roles = {
+    main: { instructions: 'Lead.', delegates: ['payer'] },
+    payer: { instructions: 'Pay.', tools: ['pay'], model: scriptedModel([pay(), 'Done.']) },
+  }
+  await (await openRuntime()).run(app, 'Go', { onEvent: ({ type }) => type === 'tool.finished' && fail() })
+  const [first, other, retried] = operationsOf(run)
+  expect([retried === first, other === first]).toEqual([true, false])
 })

@@ -108,3 +108,8 @@ test('a cost limit that could never be reached, as the model has no price, is re
   const app = appOf(['Done.'], {}, { limits: { cost: 5 }, prices: { another: { input: 1, output: 1 } } })
   await expect((await openRuntime()).run(app, 'Go')).rejects.toMatchObject({ code: 'no_price' })
 })
+
+test('such a limit on one run stops it before it spends anything', async () => {
+  const result = await (await openRuntime()).run(appOf(['Done.']), 'Go', { limits: { cost: 5 } })
+  expect(result).toMatchObject({ status: 'stopped', error: { code: 'no_price' }, usage: { modelCalls: 0 } })
+})
