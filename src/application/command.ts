@@ -1,9 +1,13 @@
-import { PawlError } from '../core/errors.ts'
-import { clip, MAX_BYTES } from '../core/json.ts'
+import type { Readable } from 'node:stream'
+import { bytesOf } from '../core/bytes.ts'
+import { messageOf, PawlError } from '../core/errors.ts'
+import { clip } from '../core/json.ts'
 import { KEY_VARIABLES } from '../models/secrets.ts'
 
 /** With the server's token, a tool could approve its own calls. */
 const WITHHELD = Object.fromEntries([...KEY_VARIABLES, 'PAWL_TOKEN'].map((name) => [name, undefined]))
+
+const MOST_SHOWN = 4000
 
 export interface CommandOptions {
   /** The app's folder. */
@@ -25,7 +29,8 @@ export async function runCommand(command: readonly string[], { cwd, input, signa
     preferLocal: true,
     detached: true,
     reject: false,
-    maxBuffer: MAX_BYTES['tool result'] + 1,
+    // It would copy all the output several times over, to word an error.
+    buffer: false,
   })
   const killTree = () => {
     try {
@@ -35,23 +40,29 @@ export async function runCommand(command: readonly string[], { cwd, input, signa
     }
   }
   signal.addEventListener('abort', killTree)
-  const result = await child
+  const reading = bytesOf(child.stdout, 'tool result')
+  reading.catch(killTree)
+  const [complaint, result] = await Promise.all([startOf(child.stderr), child])
   signal.removeEventListener('abort', killTree)
 
-  if (result.isMaxBuffer) {
-    const limit = MAX_BYTES['tool result'] / 2 ** 20
-    throw new PawlError(
-      'command_killed',
-      `${program} was ended, as its output is over the limit of ${limit} MB.`,
-    )
-  }
+  const output = await reading.catch((cause) => {
+    throw new PawlError('command_killed', `${program} was ended. ${messageOf(cause)}`, { cause })
+  })
+  const stdout = output.toString().replace(/\r?\n$/, '')
   if (result.signal) throw new PawlError('command_killed', `${program} was ended by ${result.signal}.`)
   if (result.exitCode === undefined) {
     throw new PawlError('refused', `${program} could not be started: ${result.originalMessage}`)
   }
-  const said = [result.stderr, result.stdout].filter(Boolean).map((text) => clip(text, 4000))
+  const said = [complaint.trimEnd(), stdout].filter(Boolean).map((text) => clip(text, MOST_SHOWN))
   const failure = result.exitCode
     ? [`${program} exited with ${result.exitCode}.`, ...said].join('\n')
     : undefined
-  return { stdout: result.stdout, exitCode: result.exitCode, failure }
+  return { stdout, exitCode: result.exitCode, failure }
+}
+
+/** The rest is read and dropped, so a program may log as much as it likes. */
+async function startOf(stream: Readable): Promise<string> {
+  let text = ''
+  for await (const chunk of stream.setEncoding('utf8')) if (text.length <= MOST_SHOWN) text += chunk
+  return text
 }

@@ -5,7 +5,7 @@ import { dirname, extname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { decode } from '../core/decode.ts'
 import { choices, messageOf, PawlError } from '../core/errors.ts'
-import { checkNesting, checkSize } from '../core/json.ts'
+import { checkSize } from '../core/json.ts'
 import type { Application } from './definition.ts'
 import { locateInCode } from './locate.ts'
 import { type AppSource, SOURCE } from './mistakes.ts'
@@ -33,7 +33,9 @@ export async function loadApplication(path: string): Promise<Application> {
     )
   }
   try {
-    checkSize('app file', (await stat(file)).size)
+    const stats = await stat(file)
+    if (!stats.isFile()) throw new Error('It is not a file.')
+    checkSize('app file', stats.size)
     const { app, locate } = await read(file)
     if (typeof app !== 'object' || !app || Array.isArray(app)) {
       throw new Error(
@@ -81,30 +83,9 @@ function zodFor(file: string): { zod?: string } {
   }
 }
 
-/** JSON is YAML, so one parser reads both and knows their lines. */
 async function readData(file: string): ReturnType<Reader> {
-  const { isMap, isNode, isScalar, LineCounter, parseDocument } = await import('yaml')
-  const lineCounter = new LineCounter()
-  const document = parseDocument(decode(await readFile(file)), {
-    lineCounter,
-    prettyErrors: false,
-    merge: true,
-  })
-  const place = (offset: number) => `${lineCounter.linePos(offset).line}:${lineCounter.linePos(offset).col}`
-
-  const [error] = document.errors
-  if (error) throw new PawlError('invalid_app', `${file}:${place(error.pos[0])}: ${error.message}`)
-  const app = document.toJS()
-  checkNesting(app)
-
-  const locate = (path: readonly PropertyKey[]): string | undefined => {
-    const parent = document.getIn(path.slice(0, -1), true)
-    const node = isMap(parent)
-      ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
-      : document.getIn(path, true)
-    if (isNode(node) && node.range) return place(node.range[0])
-    return path.length ? locate(path.slice(0, -1)) : undefined
-  }
+  const { parseApp } = await import('./yaml.ts')
+  const { app, locate } = parseApp(file, decode(await readFile(file)))
   if (app?.model?.script) app.model = (await import('./script.ts')).scriptedModelOf(app, { file, locate })
   return { app, locate }
 }

@@ -1,12 +1,12 @@
 import { isUtf8 } from 'node:buffer'
 import { createReadStream } from 'node:fs'
-import { readFile } from 'node:fs/promises'
 import { basename } from 'node:path'
 import { getMimeType } from 'hono/utils/mime'
+import { bytesOf } from '../core/bytes.ts'
 import { decode } from '../core/decode.ts'
 import { messageOf, PawlError } from '../core/errors.ts'
 import type { FileInput } from '../core/files.ts'
-import { checkSize, type Json, parseJson } from '../core/json.ts'
+import { type Json, parseJson } from '../core/json.ts'
 import type { Task } from '../runtime/contract.ts'
 import { unreadable } from './files.ts'
 
@@ -15,7 +15,7 @@ export async function readArgument(argument: string): Promise<string> {
   if (argument !== '-' && !argument.startsWith('@')) return argument
   const file = argument.slice(1)
   try {
-    return decode(await bytesOf(argument === '-' ? process.stdin : createReadStream(file)))
+    return decode(await bytesOf(argument === '-' ? process.stdin : createReadStream(file), 'task'))
   } catch (cause) {
     const missing = (cause as NodeJS.ErrnoException).code === 'ENOENT'
     const hint = 'To give text that starts with @, pass - and write it to standard input.'
@@ -29,7 +29,7 @@ export async function readTask(argument: string, paths: string[] = []): Promise<
 }
 
 async function readAttachment(path: string): Promise<FileInput> {
-  const data = await bytesOf(createReadStream(path)).catch((cause) => {
+  const data = await bytesOf(createReadStream(path), 'task').catch((cause) => {
     throw unreadable(path, cause)
   })
   const byName = getMimeType(path.toLowerCase())
@@ -41,21 +41,9 @@ async function readAttachment(path: string): Promise<FileInput> {
   return { name: basename(path), mediaType: byName, data }
 }
 
-/** It stops at the limit of a task, so an endless stream is refused too. */
-async function bytesOf(stream: AsyncIterable<Buffer>): Promise<Buffer> {
-  const chunks: Buffer[] = []
-  let size = 0
-  for await (const chunk of stream) {
-    size += chunk.length
-    checkSize('task', size)
-    chunks.push(chunk)
-  }
-  return Buffer.concat(chunks)
-}
-
 export async function readJsonFile(file: string): Promise<Json> {
   try {
-    return parseJson(decode(await readFile(file)))
+    return parseJson(decode(await bytesOf(createReadStream(file), 'JSON file')))
   } catch (cause) {
     throw unreadable(file, cause)
   }

@@ -6,7 +6,17 @@ export type JsonObject = { [key: string]: Json | undefined }
 const MB = 1024 * 1024
 
 /** The largest inputs that Pawl takes, in bytes. */
-export const MAX_BYTES = { 'app file': MB, task: 10 * MB, 'tool result': 50 * MB, 'model reply': 50 * MB }
+export const MAX_BYTES = {
+  'app file': MB,
+  task: 10 * MB,
+  'tool result': 50 * MB,
+  'model reply': 50 * MB,
+  'JSON file': 50 * MB,
+  // The largest result, if each of its characters needs an escape.
+  'exported record': 320 * MB,
+  // Just under the longest string that V8 can hold.
+  'task file': 500 * MB,
+}
 const MAX_NESTING = 128
 
 export function checkSize(what: keyof typeof MAX_BYTES, bytes: number): void {
@@ -14,18 +24,35 @@ export function checkSize(what: keyof typeof MAX_BYTES, bytes: number): void {
   if (bytes > limit) throw new PawlError('too_large', `The ${what} is over the limit of ${limit / MB} MB.`)
 }
 
+export function checkDepth(levels: number): void {
+  if (levels <= MAX_NESTING) return
+  throw new PawlError('too_deep', `The JSON value is nested past the limit of ${MAX_NESTING} levels.`)
+}
+
 export function checkNesting(value: unknown, depth = 0): void {
   if (typeof value !== 'object' || value === null) return
-  if (depth >= MAX_NESTING) {
-    throw new PawlError('too_deep', `The JSON value is nested past the limit of ${MAX_NESTING} levels.`)
-  }
+  checkDepth(depth + 1)
   for (const child of Object.values(value)) checkNesting(child, depth + 1)
 }
 
-export function parseJson(text: string): Json {
-  const value = JSON.parse(text)
-  checkNesting(value)
-  return value
+/** It measures the nesting first, since each level that is parsed takes fifty times the room of its brackets. */
+export function parseJson(text: string, depth = 0): Json {
+  for (let at = 0, levels = depth; text.length > MAX_NESTING && at < text.length; at++) {
+    const character = text[at]
+    if (character === '"') at = endOfString(text, at)
+    else if (character === '[' || character === '{') checkDepth(++levels)
+    else if (character === ']' || character === '}') levels--
+  }
+  return JSON.parse(text)
+}
+
+function endOfString(text: string, start: number): number {
+  for (let at = text.indexOf('"', start + 1); at > 0; at = text.indexOf('"', at + 1)) {
+    let backslashes = 0
+    while (text[at - 1 - backslashes] === '\\') backslashes++
+    if (backslashes % 2 === 0) return at
+  }
+  return text.length
 }
 
 /** A string as it is, and any other value as JSON. */

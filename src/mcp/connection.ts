@@ -3,7 +3,6 @@ import {
   Client,
   ProtocolError,
   SdkHttpError,
-  StreamableHTTPClientTransport,
   type Tool,
 } from '@modelcontextprotocol/client'
 import { attempt } from '../core/attempt.ts'
@@ -11,6 +10,7 @@ import { messageOf, PawlError } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
 import { clip } from '../core/json.ts'
 import type { McpServer } from './definition.ts'
+import { HttpTransport } from './http.ts'
 import { ProcessTransport } from './stdio.ts'
 
 /** Long enough for `npx` to fetch a server. */
@@ -20,7 +20,7 @@ const NEVER = 2 ** 31 - 1
 
 interface Link {
   client: Client
-  transport: ProcessTransport | StreamableHTTPClientTransport
+  transport: ProcessTransport | HttpTransport
   tools: Tool[]
   /** The calls under way. */
   calls: Set<Promise<unknown>>
@@ -84,7 +84,7 @@ export function connection(name: string, server: McpServer, cwd: string) {
   async function close(): Promise<void> {
     const { client, transport } = (await current?.catch(() => undefined)) ?? {}
     current = undefined
-    if (transport instanceof StreamableHTTPClientTransport) {
+    if (transport instanceof HttpTransport) {
       await attempt(() => transport.terminateSession(), { timeout: 1000 })
     }
     await client?.close()
@@ -106,9 +106,7 @@ const termsOf = (tool?: Tool) => hashOf([tool?.inputSchema, tool?.annotations?.r
 
 async function open(name: string, server: McpServer, cwd: string, onclose: () => void): Promise<Link> {
   const { command, env = {}, url = '', headers } = server
-  const transport = command
-    ? new ProcessTransport(command, cwd, env)
-    : new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } })
+  const transport = command ? new ProcessTransport(command, cwd, env) : new HttpTransport(url, headers)
   // To ask a server on stdio about the newer protocol is to end some that know only the older.
   const versionNegotiation = { mode: command ? 'legacy' : 'auto' } as const
   const client = new Client({ name: 'pawl', version: '1' }, { listMaxPages: 1000, versionNegotiation })
@@ -129,7 +127,7 @@ async function open(name: string, server: McpServer, cwd: string, onclose: () =>
 
 function explain(error: unknown, transport: Link['transport']): string {
   const { cause } = error as { cause?: { code?: string } }
-  const lastWords = transport instanceof ProcessTransport && !(error instanceof ProtocolError)
+  const lastWords = !(error instanceof ProtocolError)
   return [clip(messageOf(error), 1000), cause?.code, lastWords && transport.lastWords.trim()]
     .filter(Boolean)
     .join('\n')

@@ -1,7 +1,12 @@
 import type { CallToolResult } from '@modelcontextprotocol/client'
 import { PawlError } from '../core/errors.ts'
 import type { FileInput } from '../core/files.ts'
+import { MAX_BYTES } from '../core/json.ts'
 import { withFiles } from '../core/rich-result.ts'
+
+/** A result of the largest size, twice over as servers send it, in text and in structured form. */
+export const LONGEST_MESSAGE = 2.5 * MAX_BYTES['tool result']
+export const TOO_LONG = `Its tool result is over the limit of ${MAX_BYTES['tool result'] / 2 ** 20} MB.`
 
 type Block = CallToolResult['content'][number]
 

@@ -10,14 +10,12 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client'
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio'
-import { MAX_BYTES } from '../core/json.ts'
 import { tetherGroup } from '../processes/tether.ts'
+import { LONGEST_MESSAGE, TOO_LONG } from './results.ts'
 
 /** How long a server has to leave by itself, once its input is closed, and again after SIGTERM. */
 const GRACE = 1000
 const LAST_WORDS = 1000
-/** A result of the largest size, twice over as servers send it, in text and in structured form. */
-const LONGEST_LINE = 2.5 * MAX_BYTES['tool result']
 
 /**
  * The client's own stdio transport signals only the process that it spawned, so a server behind `npx` or a
@@ -53,12 +51,12 @@ export class ProcessTransport implements Transport {
   }
 
   async start(): Promise<void> {
-    const buffer = new ReadBuffer({ maxBufferSize: LONGEST_LINE })
+    const buffer = new ReadBuffer({ maxBufferSize: LONGEST_MESSAGE })
     this.#child.stdout.on('data', (chunk) => {
       try {
         buffer.append(chunk)
       } catch {
-        this.lastWords = `Its tool result is over the limit of ${MAX_BYTES['tool result'] / 2 ** 20} MB.`
+        this.lastWords = TOO_LONG
         this.#child.stdout.destroy()
         return void this.#kill()
       }

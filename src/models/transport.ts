@@ -1,3 +1,4 @@
+import { metered } from '../core/bytes.ts'
 import { checkSize } from '../core/json.ts'
 
 /** `JSON.stringify` escapes a surrogate only when it stands alone. */
@@ -10,19 +11,5 @@ export const transport: typeof fetch = async (url, init) => {
     typeof init?.body === 'string'
       ? init.body.replace(LONE_SURROGATE, (match) => (match === '\\\\' ? match : '\ufffd'))
       : init?.body
-  const response = await fetch(url, { ...init, body })
-  return response.body ? new Response(response.body.pipeThrough(lineLimit()), response) : response
-}
-
-/** A provider's package buffers a line until it ends, out of sight of the limit on the reply. */
-function lineLimit() {
-  let bytes = 0
-  return new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      const lineEnd = chunk.lastIndexOf(0x0a)
-      bytes = lineEnd < 0 ? bytes + chunk.length : chunk.length - lineEnd
-      checkSize('model reply', bytes)
-      controller.enqueue(chunk)
-    },
-  })
+  return metered(await fetch(url, { ...init, body }), (bytes) => checkSize('model reply', bytes))
 }

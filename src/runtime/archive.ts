@@ -1,13 +1,14 @@
 import { createHash } from 'node:crypto'
 import { createReadStream } from 'node:fs'
-import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
-import { pipeline } from 'node:stream/promises'
 import * as z from 'zod'
+import { bytesOf, partMeter } from '../core/bytes.ts'
+import { decode } from '../core/decode.ts'
 import { messageOf, PawlError } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
-import { checkNesting } from '../core/json.ts'
+import { checkSize, parseJson } from '../core/json.ts'
 import type { Entry } from '../core/records.ts'
 import type { Candidate } from '../core/state.ts'
 import type { RunEvent } from '../events/run-event.ts'
@@ -34,7 +35,11 @@ const manifestShape = z.object({
 
 async function fileHash(file: string): Promise<string> {
   const hash = createHash('sha256')
-  await pipeline(createReadStream(file), hash)
+  const measure = partMeter(['\n'])
+  for await (const chunk of createReadStream(file)) {
+    checkSize('exported record', measure(chunk))
+    hash.update(chunk)
+  }
   return `sha256:${hash.digest('hex')}`
 }
 
@@ -87,19 +92,18 @@ export async function readArchive(folder: string): Promise<Archive> {
 
   for (const name of new Set([JOURNAL, EVENTS, LEDGER, ...Object.keys(files)])) {
     const file = join(folder, name)
-    const found = await fileHash(file).catch(() => 'missing')
-    if (found !== files[name]) throw tampered(name)
+    const stats = await stat(file).catch(() => undefined)
+    if (!stats?.isFile()) throw new PawlError('export_tampered', `${file} is missing.`)
+    if ((await fileHash(file)) !== files[name]) throw tampered(name)
     const digest = BODY.exec(name)?.[1]
     if (!digest) continue
-    const body = JSON.parse(await readFile(file, 'utf8'))
+    const body = parseJson(await readFile(file, 'utf8'))
     if (typeof body !== 'string' || hashOf(body) !== `sha256:${digest}`) throw tampered(name)
     archive.bodies.set(`sha256:${digest}`, body)
   }
   for await (const line of createInterface({ input: createReadStream(join(folder, JOURNAL)) })) {
-    const entry = JSON.parse(line)
     // A value at the nesting limit lies a few levels down in its entry.
-    checkNesting(entry, -8)
-    archive.entries.push(entry)
+    archive.entries.push(parseJson(line, -8) as Entry)
   }
   return archive
 }
@@ -107,8 +111,8 @@ export async function readArchive(folder: string): Promise<Archive> {
 async function readManifest(folder: string) {
   const file = join(folder, MANIFEST)
   try {
-    const manifest = JSON.parse(await readFile(file, 'utf8'))
-    checkFormat(manifest.format ?? 0, `The export ${folder}`)
+    const manifest = parseJson(decode(await bytesOf(createReadStream(file), 'JSON file')))
+    checkFormat(manifestShape.pick({ format: true }).parse(manifest).format, `The export ${folder}`)
     return manifestShape.parse(manifest)
   } catch (cause) {
     if (PawlError.is(cause)) throw cause

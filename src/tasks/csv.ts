@@ -1,7 +1,7 @@
 import { CsvError, parse } from 'csv-parse/sync'
 import { choices } from '../core/errors.ts'
 import { clip } from '../core/json.ts'
-import { checkRowCount, columnKey, type Entry, invalid } from './entry.ts'
+import { columnKey, type Entry, invalid } from './entry.ts'
 
 const DELIMITERS = [',', ';', '\t', '|']
 const MAX_TITLE_LINES = 50
@@ -23,7 +23,7 @@ export function csvEntries(text: string, inputNames: readonly string[]): Entry[]
       throw invalid(place, `it has ${cells.length} values, and the header has ${names.length}.`, hint)
     }
     const value = Object.fromEntries(names.map((name, index) => [name, cells[index]?.trim() || null]))
-    checkRowCount(entries.push({ place, value }))
+    entries.push({ place, value })
     return null
   }
 

@@ -8,16 +8,6 @@ export interface Entry {
   value: Json
 }
 
-const MAX_ROWS = 1_000_000
-
-export function checkRowCount(count: number): void {
-  if (count <= MAX_ROWS) return
-  throw new PawlError(
-    'too_large',
-    `The task file is over the limit of ${MAX_ROWS.toLocaleString('en')} rows.`,
-  )
-}
-
 export function invalid(place: string, cause: string, hint?: string): PawlError {
   return new PawlError('invalid_tasks', `${place}: ${cause}`, { hint })
 }

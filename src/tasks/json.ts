@@ -1,13 +1,12 @@
-import { messageOf } from '../core/errors.ts'
+import { messageOf, PawlError } from '../core/errors.ts'
 import { type Json, type JsonObject, parseJson } from '../core/json.ts'
-import { checkRowCount, columnKey, type Entry, invalid } from './entry.ts'
+import { columnKey, type Entry, invalid } from './entry.ts'
 
 /** One task a line, an array of tasks, or an object that holds such an array, whatever the file is named. */
 export function jsonEntries(text: string, inputNames: readonly string[]): Entry[] {
   // In one JSON document, an object opens a line only after a comma, a colon or a bracket.
   if (/[^,:[\s][ \t]*\n\s*\{/.test(text) && !/^\s*[[{]\s*[\n{]/.test(text)) return lineEntries(text)
   const tasks = taskArray(parsed(text, 1), inputNames)
-  checkRowCount(tasks.length)
   return tasks.map((value, index) => ({ place: `task ${index + 1}`, value }))
 }
 
@@ -16,11 +15,11 @@ export function isObject(value: Json | undefined): value is JsonObject {
 }
 
 function lineEntries(text: string): Entry[] {
-  const lines = text.split('\n')
-  checkRowCount(lines.reduce((count, line) => count + Number(line.trim() !== ''), 0))
-  return lines.flatMap((line, index) =>
-    line.trim() ? { place: `line ${index + 1}`, value: parsed(line, index + 1) } : [],
-  )
+  return text
+    .split('\n')
+    .flatMap((line, index) =>
+      line.trim() ? { place: `line ${index + 1}`, value: parsed(line, index + 1) } : [],
+    )
 }
 
 function taskArray(value: Json, inputNames: readonly string[]): Json[] {
@@ -39,6 +38,7 @@ function parsed(text: string, firstLine: number): Json {
   try {
     return parseJson(text)
   } catch (error) {
+    if (PawlError.is(error)) throw new PawlError(error.code, `line ${firstLine}: ${error.message}`)
     const cause = messageOf(error)
     // V8 gives a position for most faults. For the rest, its message quotes the text around the fault.
     const position = /at position (\d+)/.exec(cause)?.[1]

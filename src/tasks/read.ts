@@ -1,5 +1,8 @@
-import { readFile, realpath, stat } from 'node:fs/promises'
+import { createReadStream } from 'node:fs'
+import { realpath, stat } from 'node:fs/promises'
 import { z } from 'zod'
+import { bytesOf } from '../core/bytes.ts'
+import { decode } from '../core/decode.ts'
 import { choices, messageOf, PawlError } from '../core/errors.ts'
 import { checkSize, clip, type Json, textOf } from '../core/json.ts'
 import type { Task } from '../improve/task.ts'
@@ -7,6 +10,7 @@ import { csvEntries } from './csv.ts'
 import { columnKey, type Entry, invalid } from './entry.ts'
 import { isObject, jsonEntries } from './json.ts'
 import { taskFiles } from './origin.ts'
+import { countingRows } from './row-count.ts'
 
 /** The columns or fields to read, where they are not named `input` and `expected`. */
 export interface Columns {
@@ -14,16 +18,12 @@ export interface Columns {
   expected?: string
 }
 
-/** Just under the longest string that V8 can hold. */
-const MAX_FILE_MB = 500
-
 /** Reads a JSONL, JSON or CSV file. Every fault is a `PawlError` that names the file, the place and the cause. */
 export async function readTasks(path: string, columns: Columns = {}): Promise<Task[]> {
   try {
-    const text = (await readText(path)).replace(/\r\n?/g, '\n')
+    const text = await readText(path)
     const inputNames = columns.input ? [columns.input] : ['input', 'prompt']
-    const isJson = /\.(nd)?jsonl?$/i.test(path) || (!/\.[ct]sv$/i.test(path) && /^\s*[[{]/.test(text))
-    const entries = text.trim() ? (isJson ? jsonEntries : csvEntries)(text, inputNames) : []
+    const entries = text.trim() ? (isJson(path, text) ? jsonEntries : csvEntries)(text, inputNames) : []
     if (entries.length === 0) throw new PawlError('invalid_tasks', 'the file holds no task.')
     const tasks = entries.map((entry) => taskOf(entry, inputNames, columns.expected))
     checkAnswers(tasks, entries)
@@ -36,13 +36,15 @@ export async function readTasks(path: string, columns: Columns = {}): Promise<Ta
   }
 }
 
+const isJson = (path: string, text: string) =>
+  /\.(nd)?jsonl?$/i.test(path) || (!/\.[ct]sv$/i.test(path) && /^\s*[[{]/.test(text))
+
 async function readText(path: string): Promise<string> {
-  if ((await stat(path)).size > MAX_FILE_MB * 1024 * 1024) {
-    throw new PawlError('too_large', `The task file is over the limit of ${MAX_FILE_MB} MB.`)
-  }
-  const bytes = await readFile(path)
+  checkSize('task file', (await stat(path)).size)
+  const rows = countingRows(createReadStream(path), (start) => isJson(path, start.toString()))
+  const bytes = await bytesOf(rows, 'task file')
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes)
+    return decode(bytes)
   } catch {
     throw new PawlError('invalid_tasks', 'the file is not UTF-8 text.', { hint: 'Save it as UTF-8.' })
   }

@@ -10,8 +10,12 @@ function settableClock() {
   const real = Date.now
   let ahead = 0
   Date.now = () => real() + ahead
-  onTestFinished(() => void (Date.now = real))
-  return (by) => void (ahead += by)
+  onTestFinished(() => {
+    Date.now = real
+  })
+  return (by) => {
+    ahead += by
+  }
 }
 
 /** The run `job`, whose owner died just as it sent its write. */

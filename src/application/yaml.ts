@@ -1,0 +1,76 @@
+import {
+  Composer,
+  type CST,
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  Lexer,
+  LineCounter,
+  Parser,
+  visit,
+} from 'yaml'
+import { PawlError } from '../core/errors.ts'
+import { checkDepth, checkNesting } from '../core/json.ts'
+import type { AppSource } from './mistakes.ts'
+
+/** The parser looks for each alias's anchor among all of them. */
+const MAX_ALIASES = 1000
+
+/** The value of an app file, and a way to find its parts. JSON is YAML, so one parser reads both. */
+export function parseApp(file: string, text: string) {
+  const lines = new LineCounter()
+  const place = (offset: number) => `${lines.linePos(offset).line}:${lines.linePos(offset).col}`
+  const mistake = (offset: number, message: string) =>
+    new PawlError('invalid_app', `${file}:${place(offset)}: ${message}`)
+
+  // The parser's own search for repeated keys takes time in the square of their number.
+  const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: 'error' })
+  const [first, second] = composer.compose(tokensIn(text, lines), true, text.length)
+  const document = first as Document.Parsed
+  const [error] = document.errors
+  if (error) throw mistake(error.pos[0], error.message)
+  if (second) throw mistake(second.range[0], 'A second document begins here, and an app file holds one.')
+
+  let aliases = 0
+  visit(document, {
+    Alias(_, { range }) {
+      if (++aliases > MAX_ALIASES) throw mistake(range?.[0] ?? 0, `An app may have ${MAX_ALIASES} aliases.`)
+    },
+    Map(_, { items }) {
+      const seen = new Set<unknown>()
+      for (const key of items.map((item) => item.key).filter(isScalar)) {
+        if (seen.has(key.source))
+          throw mistake(key.range?.[0] ?? 0, `The key "${key.source}" is repeated. Keys must be unique.`)
+        seen.add(key.source)
+      }
+    },
+  })
+  const app = document.toJS()
+  checkNesting(app)
+
+  const locate: NonNullable<AppSource['locate']> = (path) => {
+    const parent = document.getIn(path.slice(0, -1), true)
+    const node = isMap(parent)
+      ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
+      : document.getIn(path, true)
+    if (isNode(node) && node.range) return place(node.range[0])
+    return path.length ? locate(path.slice(0, -1)) : undefined
+  }
+  return { app, locate }
+}
+
+/** It stops at the first error, or the first level too deep, as the parser would keep all that follow. */
+function* tokensIn(text: string, lines: LineCounter): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine)
+  lines.addNewLine(0)
+  for (const lexeme of new Lexer().lex(text)) {
+    for (const token of parser.next(lexeme)) {
+      yield token
+      if (token.type === 'error') return
+    }
+    // Beside the open collections, the stack holds the document and the scalar that is being read.
+    checkDepth(parser.stack.length - 2)
+  }
+  yield* parser.end()
+}
