@@ -65,6 +65,8 @@ export function* brokenReferences(
 function* unknown(what: string, path: string[], used: readonly string[] = [], valid: string[]) {
   for (const [index, name] of used.entries()) {
     if (valid.includes(name)) continue
-    yield { path: [...path, index], message: `There is no ${what} "${name}". ${choices(valid)}` }
+    const advice =
+      what === 'tool' && name === 'workspace' ? 'Give the app `workspace: { path }`.' : choices(valid)
+    yield { path: [...path, index], message: `There is no ${what} "${name}". ${advice}` }
   }
 }

@@ -4,12 +4,7 @@ import { fromAiSdk } from './ai-sdk-tool.ts'
 import type { Application, ToolDefinition } from './definition.ts'
 import { invalidApp, type Mistake, sourceOf } from './mistakes.ts'
 
-/** An object whose unknown keys are mistakes, each reported with the keys that it could have been. */
-export const strict = <Shape extends z.ZodRawShape>(shape: Shape) =>
-  z.strictObject(shape, {
-    error: (issue) =>
-      issue.code === 'unrecognized_keys' ? `Unknown key. ${choices(Object.keys(shape))}` : undefined,
-  })
+const strict = z.strictObject
 
 const isFunction = (value: unknown) => typeof value === 'function'
 const isObject = (value: unknown) => typeof value === 'object' && value !== null && !Array.isArray(value)
@@ -235,6 +230,15 @@ const applicationShape = strict({
   }).optional(),
 })
 
+/** Options of `safeParse` that word a missing key plainly, and give an unknown one the keys that it could have been. */
+export const WORDING: z.core.ParseContext<z.core.$ZodIssue> = {
+  error({ code, input, inst }) {
+    if (code === 'unrecognized_keys')
+      return `Unknown key. ${choices(Object.keys((inst as z.ZodObject).shape))}`
+    return input === undefined ? 'It is required.' : undefined
+  },
+}
+
 export function mistakesIn(error: z.ZodError): Mistake[] {
   return error.issues.flatMap((issue) =>
     issue.code === 'unrecognized_keys'
@@ -249,10 +253,7 @@ export function checkShape(app: unknown): CheckedApplication {
     const message = 'Expected an app, as defineApplication(…) or await loadApplication(path) gives.'
     throw invalidApp(undefined, [{ path: [], message }])
   }
-  const result = applicationShape.safeParse(app, {
-    error: ({ code, input }) =>
-      code === 'invalid_type' && input === undefined ? 'It is required.' : undefined,
-  })
+  const result = applicationShape.safeParse(app, WORDING)
   if (!result.success) throw invalidApp(sourceOf(app), mistakesIn(result.error))
   return result.data as CheckedApplication
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { pathText } from '../application/schema.ts'
-import { limitsShape, mistakesIn } from '../application/shape.ts'
+import { limitsShape, mistakesIn, WORDING } from '../application/shape.ts'
 import type { RunLimits } from '../core/declaration.ts'
 import { PawlError } from '../core/errors.ts'
 import { attachmentOf, type FileInput, textIn, whyNotShown } from '../core/files.ts'
@@ -30,7 +30,7 @@ export const contractShape = z.strictObject({
 })
 
 export function parse<T>(what: string, shape: z.ZodType<T>, value: unknown): T {
-  const result = shape.safeParse(value)
+  const result = shape.safeParse(value, WORDING)
   if (result.success) return result.data
   const lines = mistakesIn(result.error).map(
     ({ path, message }) => `${pathText([what, ...path])}: ${message}`,

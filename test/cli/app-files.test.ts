@@ -69,6 +69,7 @@ test.each([
   [{ checks: [{ id: 'a', schema: { priority: 'number' } }] }, /schema: Expected a schema/],
   [{ tools: { a: { input: { order: z.string() }, run() {} } } }, /input: Expected a schema/],
   [{ tools: { a: { input: z.string(), run() {} } } }, /input: .*as an object/],
+  [{ roles: { main: { instructions: '', tools: ['workspace'] } } }, /Give the app `workspace/],
   [{ tools: { a: { command: ['node tool.mjs'] } } }, /command: Give each word as an item/],
   [{ tools: { a: { command: ['a'], timeout: '30s' } } }, /timeout: .*milliseconds/],
 ])('a slip that would pass unnoticed until a run is refused: %#', async (parts, message) => {

@@ -259,3 +259,10 @@ test('the OpenAPI document describes real requests and replies', async () => {
     ])
   }
 })
+
+test('a body with a wrong key is told the right ones', async () => {
+  const { post } = await openServer({ applications: [simpleApp(['Hi.'])] })
+  expect(JSON.stringify(await post('runs', { prompt: 'Hi' }))).toMatch(
+    /task: It is required.*prompt: Unknown key. Valid choices: .*task/,
+  )
+})
