@@ -1,3 +1,6 @@
+// Node loads its streams on first use. A provider's package does that as it is imported, and so does this.
+new ReadableStream()
+
 const usage = { inputTokens: { total: 10 }, outputTokens: { total: 5 } }
 const reasonOf = (unified) => ({ unified, raw: unified })
 

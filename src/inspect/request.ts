@@ -1,6 +1,7 @@
 import { PawlError } from '../core/errors.ts'
 import { fold } from '../core/fold.ts'
 import { planFor } from '../core/plan.ts'
+import type { ArtifactRef } from '../core/protocol.ts'
 import type { Entry, RecordOf } from '../core/records.ts'
 import { undoneEntries } from '../core/rewind.ts'
 import { candidateIn, traceIn } from '../core/state.ts'
@@ -10,7 +11,7 @@ import { compactionFor } from '../runner/compaction.ts'
 import { requestFor } from '../runner/request.ts'
 import { findRun, type Host } from '../runtime/host.ts'
 import { judgeRequest } from '../validation/judge.ts'
-import { subjectFor } from '../validation/validator.ts'
+import { subjectFor } from '../validation/subject.ts'
 import { bodyOf } from './bodies.ts'
 import { eventPage } from './events.ts'
 import { traceFinder } from './traces.ts'
@@ -82,9 +83,8 @@ async function judgesRequest(host: Host, entries: Entry[], reply: Entry<RecordOf
 
   const { ref } = candidateIn(state, next.validation.candidate)
   const content = await bodyOf(host, state, ref)
-  const subject = await subjectFor({ trace, report: trace.report, ref }, rule.scope, content, (cited) =>
-    bodyOf(host, state, cited),
-  )
+  const read = (cited: ArtifactRef) => bodyOf(host, state, cited)
+  const subject = await subjectFor({ trace, report: trace.report, ref, content, read }, rule.scope)
   const { models } = state.snapshot
   const model = (models[`rule:${rule.rule_id}`] ?? models[`role:${trace.role}`])?.name
   return { seq: reply.seq, model, ...judgeRequest(trace, rule, subject) }

@@ -1,9 +1,9 @@
-import type { CheckSubject } from '../application/checks.ts'
 import type { Verdict } from '../application/rules.ts'
 import type { QualityAnswer } from '../application/services.ts'
 import type { RuleDeclaration } from '../core/declaration.ts'
 import { messageOf, PawlError } from '../core/errors.ts'
 import type { Session } from '../runner/session.ts'
+import type { Subject } from './subject.ts'
 
 const nameOf = (rule: Partial<QualityAnswer> | null) => `${rule?.rule_id}@${rule?.version}`
 
@@ -11,7 +11,7 @@ const nameOf = (rule: Partial<QualityAnswer> | null) => `${rule?.rule_id}@${rule
 export async function askProvider(
   session: Session,
   rules: RuleDeclaration[],
-  subject: Omit<CheckSubject, 'signal'>,
+  subject: Subject,
 ): Promise<Map<RuleDeclaration, Verdict>> {
   if (rules.length === 0) return new Map()
   const { app, rules: bound } = session.binding

@@ -1,4 +1,3 @@
-import type { CheckSubject } from '../application/checks.ts'
 import type { BoundRule, Verdict } from '../application/rules.ts'
 import { readArtifact, readCandidate } from '../candidates/bodies.ts'
 import { unwrap } from '../core/attempt.ts'
@@ -7,30 +6,28 @@ import { messageOf, PawlError } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
 import { clip } from '../core/json.ts'
 import { planFor, type ValidationPlan } from '../core/plan.ts'
-import type { ArtifactRef, CandidateRef, RuleResult, TaskReport, ValidationResult } from '../core/protocol.ts'
+import type { ArtifactRef, RuleResult, TaskReport, ValidationResult } from '../core/protocol.ts'
 import { candidateIn, type Trace } from '../core/state.ts'
 import type { Session } from '../runner/session.ts'
 import { askJudge } from './judge.ts'
 import { askProvider } from './quality.ts'
+import { basisOf, type Subject, type Submission, subjectFor } from './subject.ts'
 
 const MAX_REASON = 4000
 
-/** One candidate of one report, under one plan. */
-interface Case {
+/** A submission, under one plan. */
+interface Case extends Submission {
   session: Session
-  trace: Trace
-  report: TaskReport
   plan: ValidationPlan
-  ref: CandidateRef
 }
-
-export type Subject = Omit<CheckSubject, 'signal'>
 
 /** Validates each candidate of a report on its own. The selected one decides. It changes nothing else. */
 export async function validateReport(session: Session, trace: Trace, report: TaskReport): Promise<unknown> {
   const plan = planFor(session.state.snapshot.declaration, trace)
+  const read = (cited: ArtifactRef) => readArtifact(session, cited)
   for (const ref of report.candidates) {
-    const validation = await validate({ session, trace, report, plan, ref })
+    const content = await readCandidate(session, ref)
+    const validation = await validate({ session, plan, trace, report, ref, content, read })
     if (!validation) return
     const { validations, state } = candidateIn(session.state, ref.handle)
     const standing = (state === 'passed' || state === 'failed') && validations.at(-1)
@@ -44,7 +41,6 @@ export async function validateReport(session: Session, trace: Trace, report: Tas
 /** Gives no result if the run is halting. */
 async function validate(it: Case): Promise<ValidationResult | undefined> {
   const { session, trace, plan, ref } = it
-  const content = await readCandidate(session, ref)
   const verdicts = new Map<RuleDeclaration, Verdict>()
   const rules = [...plan.deterministic, ...plan.judged]
   for (const rule of rules) {
@@ -56,16 +52,11 @@ async function validate(it: Case): Promise<ValidationResult | undefined> {
 
   for (const scope of ['evidence', 'output', 'task'] as const) {
     const due = open(plan.deterministic).filter((rule) => rule.scope === scope)
-    if (due.length)
-      for (const [rule, verdict] of await runScope(it, due, scope, content)) verdicts.set(rule, verdict)
+    for (const [rule, verdict] of due.length ? await runScope(it, due, scope) : [])
+      verdicts.set(rule, verdict)
   }
   for (const rule of passes(plan.deterministic) ? open(plan.judged) : []) {
-    const verdict = await askJudge(
-      session,
-      trace,
-      rule,
-      await subjectFor(it, rule.scope, content, (cited) => readArtifact(session, cited)),
-    )
+    const verdict = await askJudge(session, trace, rule, await subjectFor(it, rule.scope))
     if (!verdict) return undefined
     verdicts.set(rule, verdict)
   }
@@ -92,42 +83,12 @@ function cached({ session, report, plan, ref }: Case, rule: RuleDeclaration): Ve
     )
 }
 
-function basisOf({ artifacts, summary, progressRevision }: TaskReport, scope: RuleScope): string | undefined {
-  if (scope === 'output') return undefined
-  return hashOf(scope === 'evidence' ? artifacts : [artifacts, summary, progressRevision])
-}
-
-export async function subjectFor(
-  { trace, report, ref }: Pick<Case, 'trace' | 'report' | 'ref'>,
-  scope: RuleScope,
-  content: string,
-  read: (ref: ArtifactRef) => Promise<string>,
-) {
-  const subject: Subject = {
-    content,
-    candidate: structuredClone(ref),
-    contract: structuredClone(trace.contract),
-  }
-  if (scope === 'task')
-    subject.report = { summary: report.summary, progressRevision: report.progressRevision }
-  if (scope === 'output') return subject
-  subject.artifacts = []
-  for (const cited of report.artifacts) {
-    subject.artifacts.push({
-      handle: cited.handle,
-      tool: cited.tool,
-      content: await read(cited),
-    })
-  }
-  return subject
-}
-
 /** The deterministic rules of one scope. To read the cited artifacts is to pass the built-in `citations` rule. */
-async function runScope(it: Case, rules: RuleDeclaration[], scope: RuleScope, content: string) {
+async function runScope(it: Case, rules: RuleDeclaration[], scope: RuleScope) {
   const { session } = it
   let subject: Subject
   try {
-    subject = await subjectFor(it, scope, content, (cited) => readArtifact(session, cited))
+    subject = await subjectFor(it, scope)
   } catch (error) {
     if (!PawlError.is(error, 'artifact_missing') && !PawlError.is(error, 'artifact_altered')) throw error
     const verdictOf = ({ kind }: RuleDeclaration): Verdict =>

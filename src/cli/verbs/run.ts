@@ -1,4 +1,4 @@
-import type { RunLimits } from '../../core/declaration.ts'
+import type { RunConfigSnapshot, RunLimits } from '../../core/declaration.ts'
 import type { RunResult } from '../../runtime/result.ts'
 import type { ResumeOptions } from '../../runtime/runs.ts'
 import type { ApplicationRuntime } from '../../runtime/runtime.ts'
@@ -62,20 +62,7 @@ async function drive(
     ...cli.explicit,
     signal,
     onEvent(event) {
-      if (event.type === 'run.created') {
-        const models = Object.values(event.snapshot.models)
-        cli.err.print([
-          bold(event.run),
-          ' ',
-          ...aboutLine(
-            event.snapshot.application,
-            models.map(({ name }) => name),
-          ),
-        ])
-        if (cli.settings().baseUrl && models.every(({ via }) => via === 'object')) {
-          cli.err.print([yellow('The base URL is not used until you name one of its models with --model.')])
-        }
-      }
+      if (event.type === 'run.created') announce(cli, event.run, event.snapshot)
       if (!cli.json) live.onEvent(event)
     },
   }
@@ -86,13 +73,10 @@ async function drive(
   let result = await begin({ ...watching, limits: limit, detach }).finally(live.end)
 
   const attended = process.stdin.isTTY && process.stdin.readable && cli.err.isTerminal && !cli.json && !detach
-  const putOff = new Set<string>()
-  while (attended && result.status === 'waiting' && !signal.aborted) {
-    const item = result.pending.find((it) => !putOff.has(it.id))
-    const outcome = item ? await consult(cli.err, { runtime, run: result.id, item }, signal) : 'left'
-    if (!item || outcome === 'left') break
-    if (outcome === 'later') putOff.add(item.id)
-    else result = await runtime.resume(result.id, watching).finally(live.end)
+  if (attended) {
+    result = await attend(cli, runtime, result, signal, () =>
+      runtime.resume(result.id, watching).finally(live.end),
+    )
   }
 
   const output = result.status === 'completed' ? pretty(result.output) : undefined
@@ -103,4 +87,33 @@ async function drive(
     notes: [...(cli.err.isTerminal ? [[]] : []), ...nextSteps(result, cli.spell), statusLine(result)],
     exit: detach && result.status === 'queued' ? 0 : EXIT_BY_STATUS[result.status],
   }
+}
+
+function announce(cli: Invocation, id: string, snapshot: RunConfigSnapshot): void {
+  const models = Object.values(snapshot.models)
+  const names = models.map(({ name }) => name)
+  cli.err.print([bold(id), ' ', ...aboutLine(snapshot.application, names)])
+  if (cli.settings().baseUrl && models.every(({ via }) => via === 'object')) {
+    cli.err.print([yellow('The base URL is not used until you name one of its models with --model.')])
+  }
+}
+
+/** Asks the person at the terminal about each pending item, and goes on after each decision. */
+async function attend(
+  cli: Invocation,
+  runtime: ApplicationRuntime,
+  result: RunResult,
+  signal: AbortSignal,
+  goOn: () => Promise<RunResult>,
+): Promise<RunResult> {
+  const putOff = new Set<string>()
+  while (result.status === 'waiting' && !signal.aborted) {
+    const item = result.pending.find(({ id }) => !putOff.has(id))
+    if (!item) break
+    const outcome = await consult(cli.err, { runtime, run: result.id, item }, signal)
+    if (outcome === 'left') break
+    if (outcome === 'later') putOff.add(item.id)
+    else result = await goOn()
+  }
+  return result
 }
