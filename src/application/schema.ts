@@ -19,7 +19,7 @@ interface StandardSchema<Output = unknown> {
     ) => Awaitable<
       { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] }
     >
-    readonly jsonSchema?: unknown
+    readonly jsonSchema?: { readonly input: (options: typeof DESCRIBE) => unknown }
   }
 }
 
@@ -54,20 +54,32 @@ export function parseStandard(schema: StandardSchema, value: unknown): Awaitable
   return 'then' in result ? result.then(parsed) : parsed(result)
 }
 
+const DESCRIBE = {
+  target: 'draft-07',
+  libraryOptions: {
+    // zod drops the keys that it does not know, so the model is told to send none.
+    override({ jsonSchema }: { jsonSchema: JsonObject }) {
+      if (jsonSchema.type === 'object') jsonSchema.additionalProperties ??= false
+    },
+  },
+}
+
+const asJson = (value: unknown): JsonObject => JSON.parse(JSON.stringify(value))
+
 export async function compileSchema(schema: object): Promise<CompiledSchema> {
   const isAiSdk = typeof schema === 'function' || Symbol.for('vercel.ai.schema') in schema
   if (!('~standard' in schema) && !isAiSdk) return compileJsonSchema(schema as JsonObject)
 
-  const standard = '~standard' in schema ? (schema as StandardSchema) : undefined
-  const parse = standard && ((value: unknown) => parseStandard(standard, value))
+  const standard = (schema as Partial<StandardSchema>)['~standard']
+  const parse = standard && ((value: unknown) => parseStandard(schema as StandardSchema, value))
+  if (parse && standard.jsonSchema) return { json: asJson(standard.jsonSchema.input(DESCRIBE)), parse }
   // A vendor that can't describe itself still validates, and its errors tell the model what to send.
-  if (parse && standard['~standard'].vendor !== 'zod' && !standard['~standard'].jsonSchema) {
-    return { json: { type: 'object' }, parse }
-  }
+  if (parse && standard.vendor !== 'zod') return { json: { type: 'object' }, parse }
 
+  // The AI SDK's own schemas, and those of zod's older and smaller builds.
   const { asSchema } = await import('@ai-sdk/provider-utils')
   const { jsonSchema, validate } = asSchema(schema as never)
-  const json = JSON.parse(JSON.stringify(await jsonSchema))
+  const json = asJson(await jsonSchema)
   if (parse) return { json, parse }
   if (!validate) return compileJsonSchema(json)
   return {
