@@ -6,11 +6,10 @@ import type { Decision, PendingKind, RunRecord } from '../core/records.ts'
 import { type RunState, traceIn } from '../core/state.ts'
 import type { Journal } from '../store/journal.ts'
 import { type Host, whoIs, withJournal } from './host.ts'
-import { reconcile } from './projection.ts'
+import { settled } from './projection.ts'
 import { redactorFor } from './redaction.ts'
 import { findBinding } from './restore.ts'
 import type { RunResult } from './result.ts'
-import { currentResult } from './views.ts'
 
 // Anyone may do these, from any process, whether or not the run has an owner. Each is decided against the
 // journal's last entry, so of two at once one wins and the other is told.
@@ -30,22 +29,29 @@ export interface DecisionOptions {
   by?: string
 }
 
-type About = { pending: string; kind: PendingKind } & DecisionOptions
-
-export async function decide(host: Host, id: string, about: About, given: Decision): Promise<RunResult> {
-  const json = JSON.stringify(given)
-  checkSize('tool result', Buffer.byteLength(json))
-  return withJournal(host, id, (journal) => resolve(host, journal, about, json))
+const KINDS: Record<Decision['decision'], PendingKind> = {
+  approved: 'approval',
+  denied: 'approval',
+  expired: 'approval',
+  answered: 'question',
+  done: 'outcome_unknown',
+  not_done: 'outcome_unknown',
 }
 
-async function resolve(host: Host, journal: Journal, { pending, kind, by }: About, json: string) {
+export async function decide(host: Host, id: string, pending: string, given: Decision, by?: string) {
+  const json = JSON.stringify(given)
+  checkSize('tool result', Buffer.byteLength(json))
+  return withJournal(host, id, (journal) => resolve(host, journal, pending, json, by))
+}
+
+async function resolve(host: Host, journal: Journal, pending: string, json: string, by?: string) {
   const secretive = journal.state.snapshot.services.some((name) => name.startsWith('credentials.'))
   const binding = secretive ? await findBinding(host, journal) : undefined
   const decision = parseJson(redactorFor(host, binding)(json)) as Decision
 
   await journal.write(async (state) => {
     const operation = findPending(state, pending)
-    if (operation.pending.kind !== kind) {
+    if (operation.pending.kind !== KINDS[decision.decision]) {
       throw new PawlError('wrong_decision', `${pending} is something to ${VERBS[operation.pending.kind]}.`)
     }
     if (hasExpired(operation, host.now())) {
@@ -98,14 +104,11 @@ function interrupt(host: Host, id: string, recordsFor: (state: RunState, owned: 
     await host.claims.stop(id)
     await journal.refresh()
 
-    const claim = journal.state.life.owner?.claim
-    for (
-      let polls = 0;
-      claim && polls < RELEASE_POLLS && journal.state.life.owner?.claim === claim;
-      polls++
-    ) {
+    const claimNow = () => journal.state.life.owner?.claim
+    const claim = claimNow()
+    for (let polls = 0; claim && polls < RELEASE_POLLS && claimNow() === claim; polls++) {
       if (!(await isOwned())) {
-        await journal.write((state) => (state.life.owner?.claim === claim ? recordsFor(state, false) : []))
+        await journal.write((state) => (claimNow() === claim ? recordsFor(state, false) : []))
         break
       }
       await sleep(RELEASE_POLL_INTERVAL)
@@ -113,9 +116,4 @@ function interrupt(host: Host, id: string, recordsFor: (state: RunState, owned: 
     }
     return settled(host, journal)
   })
-}
-
-async function settled(host: Host, journal: Journal): Promise<RunResult> {
-  if (!journal.state.life.owner) await reconcile(host, journal)
-  return currentResult(host, journal)
 }

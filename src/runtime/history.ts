@@ -24,10 +24,9 @@ import {
   runExists,
 } from './host.ts'
 import { chooseModels } from './models.ts'
-import { reconcile } from './projection.ts'
+import { settled } from './projection.ts'
 import { findBinding, notesOf, type RestoreOptions, refuseOtherApp } from './restore.ts'
 import type { RunResult } from './result.ts'
-import { currentResult } from './views.ts'
 
 async function refuseUnlessIdle(host: Host, id: string, { life }: RunState): Promise<void> {
   await host.claims.refuseIfOwnedElsewhere(id, life.owner?.id)
@@ -41,8 +40,7 @@ export async function rewind(host: Host, id: string, to: number): Promise<RunRes
     const kept = cutAt(await host.store.read(journal.run.key, 0, state.seq), to)
     return [{ type: 'run.rewound', to: kept.length, turn: fold(kept).turns.length - 1 }]
   })
-  await reconcile(host, journal)
-  return currentResult(host, journal)
+  return settled(host, journal)
 }
 
 export async function fork(host: Host, from: string, at: number, id = newRunId(host)): Promise<RunResult> {
@@ -65,8 +63,7 @@ export async function fork(host: Host, from: string, at: number, id = newRunId(h
     host.now,
   )
   if (!journal) throw runExists(id)
-  await reconcile(host, journal)
-  return currentResult(host, journal)
+  return settled(host, journal)
 }
 
 /** Binds a run to the app as it now is. The fold voids the verdicts and approvals that the change touches. */
@@ -103,8 +100,7 @@ export async function migrate(host: Host, id: string, options: RestoreOptions): 
     return frozen.snapshotHash === state.snapshotHash ? [] : [{ type: 'run.migrated', ...frozen }]
   })
   await journal.annotate(notes)
-  await reconcile(host, journal, options.app)
-  return currentResult(host, journal)
+  return settled(host, journal, options.app)
 }
 
 /** The ids of the rollouts that hold a copy of a run's task or conversation. */

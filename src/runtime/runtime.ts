@@ -134,59 +134,35 @@ export class ApplicationRuntime {
   }
 
   /** `input` replaces the arguments that the model gave. */
-  async approve(
-    id: string,
-    pending: string,
-    options: DecisionOptions & { input?: Json } = {},
-  ): Promise<RunResult> {
+  async approve(id: string, pending: string, options: DecisionOptions & { input?: Json } = {}) {
     checkOptions('approve', options)
-    const { input, by } = options
-    return (await decisions()).decide(
-      this.#host,
-      id,
-      { pending, kind: 'approval', by },
-      { decision: 'approved', input },
-    )
+    return this.#decide(id, pending, { decision: 'approved', input: options.input }, options)
   }
 
-  async deny(
-    id: string,
-    pending: string,
-    { reason, by }: DecisionOptions & { reason?: string } = {},
-  ): Promise<RunResult> {
-    return (await decisions()).decide(
-      this.#host,
-      id,
-      { pending, kind: 'approval', by },
-      { decision: 'denied', reason },
-    )
+  deny(id: string, pending: string, options: DecisionOptions & { reason?: string } = {}) {
+    return this.#decide(id, pending, { decision: 'denied', reason: options.reason }, options)
   }
 
-  async answer(
-    id: string,
-    pending: string,
-    answer: string,
-    { by }: DecisionOptions = {},
-  ): Promise<RunResult> {
+  async answer(id: string, pending: string, answer: string, options: DecisionOptions = {}) {
     if (!String(answer ?? '').trim()) throw new PawlError('invalid_argument', 'The answer is empty.')
-    return (await decisions()).decide(
-      this.#host,
-      id,
-      { pending, kind: 'question', by },
-      { decision: 'answered', answer: String(answer) },
-    )
+    return this.#decide(id, pending, { decision: 'answered', answer: String(answer) }, options)
   }
 
   /** Says what came of an effect whose outcome is unknown. One that was not done is performed on resume. */
-  async settle(
-    id: string,
-    pending: string,
-    { done, result = null, by }: DecisionOptions & { done: boolean; result?: Json },
-  ): Promise<RunResult> {
+  async settle(id: string, pending: string, options: DecisionOptions & { done: boolean; result?: Json }) {
+    const { done, result = null } = options
     if (typeof done !== 'boolean')
       throw new PawlError('invalid_argument', 'Say whether it was done: true or false.')
-    const decision: Decision = done ? { decision: 'done', result } : { decision: 'not_done' }
-    return (await decisions()).decide(this.#host, id, { pending, kind: 'outcome_unknown', by }, decision)
+    return this.#decide(id, pending, done ? { decision: 'done', result } : { decision: 'not_done' }, options)
+  }
+
+  async #decide(
+    id: string,
+    pending: string,
+    decision: Decision,
+    { by }: DecisionOptions,
+  ): Promise<RunResult> {
+    return (await decisions()).decide(this.#host, id, pending, decision, by)
   }
 
   show(id: string): Promise<RunView> {

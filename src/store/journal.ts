@@ -7,12 +7,17 @@ import { advance, type Lifecycle } from '../core/lifecycle.ts'
 import { mayAsk } from '../core/pending.ts'
 import { type Entry, type RunRecord, stamp } from '../core/records.ts'
 import type { RunState } from '../core/state.ts'
-import type { RunNotes, RunSummary, Store, StoredRun } from './store.ts'
+import type { Commit, RunNotes, RunSummary, Store, StoredRun } from './store.ts'
 
 /** With every change of lifecycle, these reach the disk before anyone acts on them or hears of them. */
 const FLUSHED = new Set<RunRecord['type']>(['effect.started', 'pending.resolved'])
 
 type Decide = (state: RunState) => RunRecord[] | Promise<RunRecord[]>
+
+interface NewRun extends Pick<Commit, 'entries' | 'blobs'> {
+  id: string
+  notes: RunNotes
+}
 
 /** One run's journal and its folded state, which holds nothing that is not stored. */
 export class Journal {
@@ -68,12 +73,7 @@ export class Journal {
   /** Stores a new run. Resolves to undefined if its id is taken. */
   static async create(
     store: Store,
-    {
-      id,
-      entries,
-      notes,
-      blobs,
-    }: { id: string; entries: Entry[]; notes: RunNotes; blobs?: Map<string, string> },
+    { id, entries, notes, blobs }: NewRun,
     now: () => number,
   ): Promise<Journal | undefined> {
     const state = fold(entries)
@@ -96,14 +96,10 @@ export class Journal {
   write(decide: Decide): Promise<Entry[]> {
     return this.#inTurn(async () => {
       for (;;) {
-        guardWritable(this.state)
-        if (!this.#last || (this.#claim && this.#claim !== this.state.life.owner?.claim)) {
-          throw new PawlError('ownership_lost', `Run ${this.run.id} now has another owner.`)
-        }
-        const records = await decide(this.state)
-        for (const record of records) guard(this.state, record)
-        const entries = stamp(records, this.state.seq, this.#now())
-        if (entries.length === 0 || (await this.#commit(entries))) return entries
+        this.#checkFence()
+        const commit = this.#commitOf(await decide(this.state))
+        if (commit.entries.length === 0) return commit.entries
+        if (await this.store.append(this.run.key, commit)) return this.#takeOwn(commit)
         if (!(await this.#catchUp())) throw new PawlError('run_not_found', `Run ${this.run.id} was deleted.`)
       }
     })
@@ -137,19 +133,29 @@ export class Journal {
     return result
   }
 
-  async #commit(entries: Entry[]): Promise<boolean> {
-    const life = entries.reduce(advance, this.state.life)
-    const summary = life === this.state.life ? undefined : summaryOf(this.state, life, this.#now())
-    // What a rewind brings back is known only once it is folded.
-    if (summary && entries[0]?.type === 'run.rewound') summary.asking = true
-    const flush = this.flushAll || !!summary || entries.some((entry) => FLUSHED.has(entry.type))
-    const blobs = this.#blobs.size ? new Map(this.#blobs) : undefined
-    if (!(await this.store.append(this.run.key, { entries, blobs, summary, flush }))) return false
+  #checkFence(): void {
+    guardWritable(this.state)
+    if (this.#last && (!this.#claim || this.#claim === this.state.life.owner?.claim)) return
+    throw new PawlError('ownership_lost', `Run ${this.run.id} now has another owner.`)
+  }
 
-    for (const hash of blobs?.keys() ?? []) this.#blobs.delete(hash)
-    if (entries.at(-1)?.type === 'run.claimed') this.#claim = life.owner?.claim
-    await this.#take(entries)
-    return true
+  #commitOf(records: RunRecord[]): Commit {
+    const { state } = this
+    for (const record of records) guard(state, record)
+    const entries = stamp(records, state.seq, this.#now())
+    const life = entries.reduce(advance, state.life)
+    const summary = life === state.life ? undefined : summaryOf(state, life, this.#now())
+    // What a rewind brings back is known only once it is folded.
+    if (summary && entries.some(isRewind)) summary.asking = true
+    const flush = this.flushAll || !!summary || entries.some((entry) => FLUSHED.has(entry.type))
+    return { entries, blobs: this.#blobs.size ? new Map(this.#blobs) : undefined, summary, flush }
+  }
+
+  #takeOwn({ entries, blobs }: Commit): Entry[] | Promise<Entry[]> {
+    if (blobs) for (const hash of blobs.keys()) this.#blobs.delete(hash)
+    const last = entries.at(-1)
+    if (last?.type === 'run.claimed') this.#claim = last.seq
+    return this.#take(entries)
   }
 
   async #catchUp(): Promise<boolean> {
@@ -158,14 +164,25 @@ export class Journal {
     return entries.length > 0
   }
 
-  async #take(entries: Entry[]): Promise<void> {
-    const rewound = entries.some((entry) => entry.type === 'run.rewound')
-    if (rewound) this.state = fold(await this.store.read(this.run.key, 0, entries.at(-1)?.seq))
-    else for (const entry of entries) apply(this.state, entry)
+  #take(entries: Entry[]): Entry[] | Promise<Entry[]> {
+    if (entries.some(isRewind)) return this.#refold(entries)
+    for (const entry of entries) apply(this.state, entry)
+    return this.#announce(entries)
+  }
+
+  async #refold(entries: Entry[]): Promise<Entry[]> {
+    this.state = fold(await this.store.read(this.run.key, 0, entries.at(-1)?.seq))
+    return this.#announce(entries)
+  }
+
+  #announce(entries: Entry[]): Entry[] {
     this.#last = entries.at(-1) ?? this.#last
     for (const entry of entries) this.onEntry?.(entry)
+    return entries
   }
 }
+
+const isRewind = ({ type }: Entry) => type === 'run.rewound'
 
 function summaryOf(state: RunState, life: Lifecycle, updatedAt: number): RunSummary {
   return {
