@@ -2,12 +2,12 @@ import { join } from 'node:path'
 import { inspect } from 'node:util'
 import { ApplicationRuntime, defineApplication, tool } from 'pawl-agent'
 import { scriptedModel } from 'pawl-agent/testing'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { openPostgres } from '../../src/store/postgres/database.ts'
 import { call, eventsOf, openRuntime, scratch } from '../support/runtime.ts'
 import { newStore, sql } from '../support/store.ts'
 import { effectsIn, payer } from './payer.mjs'
-import { faultyLink, privateCluster, setUp } from './support.ts'
+import { eventually, faultyLink, privateCluster, setUp } from './support.ts'
 
 const appWith = (definition) =>
   defineApplication({
@@ -102,6 +102,45 @@ test('a run goes on through a crash of the server', async () => {
   }
   expect(await runtime.run(appWith({ run }), 'Go')).toMatchObject({ status: 'completed' })
   await started
+})
+
+test('a commit that no standby has confirmed is not acknowledged, though it shows on the primary', async () => {
+  const { url } = await privateCluster()
+  const database = await openPostgres(url)
+  onTestFinished(() => database.close())
+  async function requireStandby(name) {
+    await sql(url, `ALTER SYSTEM SET synchronous_standby_names = '${name}'`)
+    await sql(url, 'SELECT pg_reload_conf()')
+  }
+  const waiting = () => sql(url, "SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep'")
+  await requireStandby('absent')
+
+  // The setting takes a moment to reach the server's processes, and until then commits go through.
+  let acknowledged = 0
+  const write = async () => {
+    await database.commit([["INSERT INTO logs VALUES ('log', ?, 0, '')", acknowledged]], true)
+    acknowledged++
+  }
+  let stuck
+  const writing = (async () => {
+    while (!stuck) await write()
+  })()
+  await eventually(waiting).toHaveLength(1)
+  ;[stuck] = await waiting()
+  const before = acknowledged
+  await sql(url, 'SELECT pg_terminate_backend($1)', [stuck.pid])
+  await eventually(async () => (await waiting()).filter(({ pid }) => pid !== stuck.pid)).toHaveLength(1)
+  expect([acknowledged, (await sql(url, 'SELECT FROM logs')).length]).toEqual([before, before + 1])
+
+  await requireStandby('')
+  await writing
+})
+
+test('PGOPTIONS is passed on, as pg would', async () => {
+  const store = await newStore()
+  vi.stubEnv('PGOPTIONS', '-c work_mem=77kB')
+  const database = await openPostgres(store).finally(vi.unstubAllEnvs)
+  expect(await database.query('SHOW work_mem').finally(database.close)).toEqual([{ work_mem: '77kB' }])
 })
 
 test('nothing is built on a store that has lost acknowledged commits', async () => {

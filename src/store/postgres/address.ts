@@ -33,7 +33,8 @@ export function addressOf(location: string) {
     )
   }
   take('application_name')
-  const options = take('options') ?? ''
+  // pg reads PGOPTIONS only when it is given no options, and we always give some.
+  const options = take('options') ?? process.env.PGOPTIONS ?? ''
   const passwords = [url.password, querystring.unescape(url.password), url.searchParams.get('password') ?? '']
 
   return {

@@ -6,6 +6,8 @@ import type { Statement } from '../database.ts'
 import { runBatch } from './batch.ts'
 import type { Persist } from './outage.ts'
 
+type Verdict = 'committed' | 'repeated' | 'conflict'
+
 /**
  * Commits, one at a time, and each exactly once however often the connection breaks. Every transaction
  * states its own number, and the database counts along. So one whose acknowledgement was lost can simply be
@@ -24,12 +26,14 @@ export function openWriter(pool: Pool, persist: Persist) {
       ['UPDATE writers SET counted = counted + 1, claimed = ? WHERE name = ?', count + 1, name],
     ]
     inDoubt = true
-    const committed = await persist(() =>
-      runBatch(pool, [...numbering, ...statements]).then(() => true, verdictOf),
+    const verdict = await persist(() =>
+      runBatch(pool, [...numbering, ...statements]).then((): Verdict => 'committed', verdictOf),
     )
     inDoubt = false
-    if (committed) count++
-    return committed
+    if (verdict === 'conflict') return false
+    count++
+    // A commit cut short while it waited for a standby shows here all the same. A new one waits for both.
+    return verdict === 'committed' || send([])
   }
 
   return {
@@ -48,14 +52,14 @@ export function openWriter(pool: Pool, persist: Persist) {
   }
 }
 
-function verdictOf(error: DatabaseError): boolean {
-  if (error.constraint === 'none_repeated') return true
+function verdictOf(error: DatabaseError): Verdict {
+  if (error.constraint === 'none_repeated') return 'repeated'
   if (error.constraint === 'none_lost') {
     throw new PawlError('store_rolled_back', 'The store has lost commits that it had acknowledged.', {
       hint: 'It was restored, or failed over to a replica that was behind. Restart this process.',
     })
   }
   const isConflict = error.code?.startsWith('23') && error.constraint !== 'blob_in_use'
-  if (isConflict) return false
+  if (isConflict) return 'conflict'
   throw error
 }
