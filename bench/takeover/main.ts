@@ -33,6 +33,6 @@ async function secondsAfter(signal: NodeJS.Signals): Promise<number> {
 }
 
 targets([
-  ["Seconds until a killed worker's runs all go on", await secondsAfter('SIGKILL'), 15],
+  ["Seconds until a killed worker's runs all go on", await secondsAfter('SIGKILL'), 3],
   ["Seconds until a frozen worker's runs all go on", await secondsAfter('SIGSTOP'), 15],
 ])

@@ -1,4 +1,5 @@
 import { PawlError } from '../core/errors.ts'
+import type { RunState } from '../core/state.ts'
 import type { Presence } from '../store/store.ts'
 
 interface Claim {
@@ -58,6 +59,15 @@ export class Claims {
   /** For work that holds the run here, and so has only other runtimes to fear. */
   async isOwnedElsewhere(owner: string | undefined): Promise<boolean> {
     return !!owner && !this.#presence.isSelf(owner) && this.#presence.isAlive(owner)
+  }
+
+  /**
+   * Whether a run may be taken before its owner's lease has lapsed. The lease is there for an owner that has
+   * stored an intent and may be about to act on it. Any other must get past the fence before it can act.
+   */
+  async isLeftIdle({ life, operations }: RunState): Promise<boolean> {
+    if (!life.owner || [...operations.values()].some(({ intent }) => intent)) return false
+    return !!(await this.#presence.isAway?.(life.owner.id))
   }
 
   async refuseIfOwnedElsewhere(id: string, owner: string | undefined): Promise<void> {

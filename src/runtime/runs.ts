@@ -156,7 +156,7 @@ async function proceed(
     if (state.life.status === 'cancelled') return (await owned()) ? [] : unsettledEffects(state)
     if (turn.length === 0 && hasEnded(state.life) && !retrying) return []
     if (options.unattended && (state.life.status === 'stopped' || state.life.stopping)) return []
-    if (await owned()) return []
+    if ((await owned()) && !(await host.claims.isLeftIdle(state))) return []
 
     restored = await restore(host, journal, options)
     if ('blocked' in restored || (limits.length === 0 && stillWaiting(state, host.now()))) return []

@@ -63,6 +63,8 @@ export interface Presence {
   isSelf(owner: string): boolean
   /** If not, its runs may be taken over. */
   isAlive(owner: string): Promise<boolean>
+  /** Only where there is a lease. It is not alive, or it has hung up and its lease has yet to lapse. */
+  isAway?(owner: string): Promise<boolean>
   /** Proof that it will never act again. An owner that has only gone silent may yet wake. */
   isDead(owner: string): Promise<boolean>
   /**

@@ -31,7 +31,8 @@ export async function attend(attendant: Attendant, job: RunJob): Promise<Delay> 
   if (run?.config !== config || handBack.aborted) return
   const { id, owner, status } = run
   try {
-    if (await ApplicationRuntime.hostOf(runtime).claims.isOwned(id, owner ?? undefined)) return SECOND
+    const { claims, store } = ApplicationRuntime.hostOf(runtime)
+    if (owner && (await claims.isOwned(id, owner)) && !(await store.presence.isAway?.(owner))) return SECOND
     if (job.stalledCounter < MOST_STALLS || status !== 'running') return await drive(attendant, run)
     await runtime.stop(id)
     report(
@@ -55,8 +56,9 @@ async function drive({ runtime, due, signal, handBack }: Attendant, before: DueR
   const after = await due.find(key)
   if (!after || after.status === 'queued') return
   if (after.status === 'running') {
-    // Either another owner has just claimed it, or its owner died after being asked to stop.
-    if ((await openJournal(host, id)).state.life.stopping) await runtime.stop(id)
+    // Another owner has just claimed it, or a lease has yet to lapse, or its owner died after being asked to stop.
+    const orphaned = !(await host.claims.isOwned(id, after.owner ?? undefined))
+    if (orphaned && (await openJournal(host, id)).state.life.stopping) await runtime.stop(id)
     return SECOND
   }
   if (after.lagging) {

@@ -1,7 +1,7 @@
 import type { RunStatus } from '../core/lifecycle.ts'
 import type { Database } from '../store/database.ts'
 import { groupCommits } from '../store/group-commit.ts'
-import { HEARD_LATELY } from '../store/postgres/presence.ts'
+import { AT_WORK } from '../store/postgres/presence.ts'
 
 // The store marks a run as due (store/run-row.ts), and the mark stays until a worker has seen to it. The
 // queue is fed from these marks, so it holds nothing that could be lost.
@@ -25,11 +25,25 @@ export function dueRuns(database: Database, queueSchema: string) {
   const commit = groupCommits(database)
   const unqueued = `
     SELECT key FROM runs WHERE config = ? AND due_at <= ?
-    AND NOT EXISTS (SELECT FROM owners WHERE name = owner AND ${HEARD_LATELY})
+    AND (owner IS NULL OR owner NOT IN (${AT_WORK}))
     AND NOT EXISTS (SELECT FROM ${queueSchema}.job WHERE queue = ? AND job.id = 'run-' || key)
     ORDER BY due_at, key LIMIT ?`
+  const held = `queue = ? AND state = 'active' AND processed_by`
+  const holders = `SELECT DISTINCT processed_by AS name FROM ${queueSchema}.job WHERE ${held} NOT IN (${AT_WORK})`
+  // What BullMQ does with a stalled job. It has no call to do so before the job's lock has lapsed.
+  const release = `
+    UPDATE ${queueSchema}.job
+    SET state = 'waiting', lock_token = NULL, locked_until_ms = NULL, stalled_count = stalled_count + 1
+    WHERE ${held} = ? RETURNING pg_notify('bullmq_jobs', queue)`
 
   return {
+    /** Puts the jobs of workers that are away back in the queue, at their old places in it. */
+    async releaseAbandoned(queue: string): Promise<void> {
+      for (const { name } of await database.query<{ name: string }>(holders, queue)) {
+        if (await database.presence.isAway?.(name)) await database.query(release, queue, name)
+      }
+    },
+
     /** The oldest due runs of one app that have neither a job nor an owner at work. */
     async unqueued(config: string, queue: string, now: number, limit: number): Promise<number[]> {
       const rows = await database.query<{ key: number }>(unqueued, config, Math.floor(now), queue, limit)

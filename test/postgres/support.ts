@@ -70,8 +70,10 @@ export async function faultyLink(store) {
   const target = new URL(store)
   const sockets = new Set()
   let armed
+  let isCut = false
 
   const server = createServer((client) => {
+    if (isCut) return client.destroy()
     const upstream = connect(Number(target.port || 5432), target.hostname)
     for (const [socket, other] of [
       [client, upstream],
@@ -102,6 +104,12 @@ export async function faultyLink(store) {
   url.host = `127.0.0.1:${server.address().port}`
   return {
     url: url.href,
+    /** Closes every connection, and each new one until `mend`. */
+    cut() {
+      isCut = true
+      for (const socket of sockets) socket.destroy()
+    },
+    mend: () => (isCut = false),
     fault: (kind, at, until = undefined) =>
       new Promise((done) => {
         armed = { kind, at, until, done }

@@ -11,12 +11,19 @@ async function twoWorkers(settings = {}) {
   const { store, runtime, ledger } = await setUp()
   const app = payer({ ledger, ...settings })
   const link = await faultyLink(store)
+  const first = await spawnWorker({ store: link.url, ledger, ...settings })
   return {
     store,
     runtime,
     link,
     effects: () => effectsIn(ledger),
-    first: await spawnWorker({ store: link.url, ledger, ...settings }),
+    first,
+    /** Polls, and meanwhile keeps the first worker's lease from lapsing. */
+    withinLease: (probe) =>
+      eventually(async () => {
+        await sql(store, "UPDATE owners SET seen_at = now() - interval '2 s' WHERE name = $1", [first.name])
+        return probe()
+      }),
     startSecond: () => localWorker({ store, applications: [app] }),
     order: () => runtime.run(app, 'Pay', { id: 'bill', detach: true }),
   }
@@ -30,6 +37,39 @@ test("a killed worker's run goes on elsewhere, with no one's help", async () => 
   await Promise.all([first.kill(), startSecond()])
   await statusOf(runtime, 'bill').toBe('completed')
   expect(await eventsOf(runtime, 'bill', 'effect.found')).toHaveLength(1)
+  expect(effects()).toEqual(PAID_ONCE)
+})
+
+test('a worker that hangs up loses an idle run before its lease lapses, and does nothing more in it', async () => {
+  const { runtime, link, first, withinLease, startSecond, order, effects } = await twoWorkers()
+  await Promise.all([first.moveToAnotherMachine(), first.freezeAt('model:before')])
+  await order()
+  await first.frozen
+  link.cut()
+  await startSecond()
+  await withinLease(async () => (await runtime.show('bill')).status).toBe('completed')
+  const events = await eventsOf(runtime, 'bill')
+
+  link.mend()
+  first.thaw()
+  expect(await first.terminate()).toEqual([0, null])
+  expect([await eventsOf(runtime, 'bill'), effects()]).toEqual([events, PAID_ONCE])
+})
+
+test('a worker that hangs up with a write in flight keeps the run, and finishes it when it is back', async () => {
+  const { store, runtime, link, first, withinLease, startSecond, order, effects } = await twoWorkers()
+  await first.freezeAt('effect:before')
+  await order()
+  await first.frozen
+  link.cut()
+  await startSecond()
+  const queue = `${new URL(store).searchParams.get('schema')}_queue`
+  await withinLease(() => sql(store, `SELECT FROM ${queue}.job WHERE attempts_started > 2`)).toHaveLength(1)
+
+  link.mend()
+  first.thaw()
+  await statusOf(runtime, 'bill').toBe('completed')
+  expect(await eventsOf(runtime, 'bill', 'pending.opened')).toEqual([])
   expect(effects()).toEqual(PAID_ONCE)
 })
 
@@ -90,7 +130,7 @@ test('a worker that falls silent halfway through sending a commit keeps no locks
   expect(effects()).toEqual(PAID_ONCE)
 })
 
-test('a call that outlasts the lease and the lock is left to its worker', async () => {
+test('a call that outlasts the lease is left to its worker', async () => {
   const { runtime, startSecond, order, effects } = await twoWorkers({ acting: 6000 })
   await order()
   await statusOf(runtime, 'bill').toBe('running')

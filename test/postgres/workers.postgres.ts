@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { defineApplication, tool } from 'pawl-agent'
 import { scriptedModel } from 'pawl-agent/testing'
 import { readStatus, startWorker } from 'pawl-agent/worker'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { addingApp, GOOD, overHttp, sums } from '../harness/world.ts'
 import { call, eventsOf } from '../support/runtime.ts'
 import { newStore, sql } from '../support/store.ts'
@@ -187,6 +187,22 @@ test('eval and improve spread their rollouts over the workers', async () => {
   )
   expect(new Set(owners)).toEqual(new Set(workers.map(({ name }) => ({ name }))))
   expect(await runtime.list()).toEqual([])
+})
+
+test('once the schemas exist, a worker needs no right to create any', async () => {
+  const { store, runtime, ledger } = await setUp()
+  const app = payer({ ledger })
+  await (await localWorker({ store, applications: [app] })).close()
+  const limited = new URL(store)
+  const role = limited.searchParams.get('schema')
+  await sql(store, `CREATE ROLE ${role} LOGIN PASSWORD '${role}' IN ROLE pg_read_all_data, pg_write_all_data`)
+  onTestFinished(() => sql(store, `DROP ROLE ${role}`))
+  Object.assign(limited, { username: role, password: role })
+
+  const { failures } = await localWorker({ store: limited.href, applications: [app] })
+  const { id } = await runtime.run(app, 'Pay', { detach: true })
+  await statusOf(runtime, id).toBe('completed')
+  expect(failures).toEqual([])
 })
 
 test('a worker refuses settings that cannot work', async () => {

@@ -1,11 +1,11 @@
-import pLimit from 'p-limit'
 import pg from 'pg'
 import type { Database, Statement } from '../database.ts'
 import { addressOf } from './address.ts'
 import { numbered } from './batch.ts'
 import { migrate } from './migrate.ts'
 import { persistence, storeError } from './outage.ts'
-import { newOwnerName, sharedPresence } from './presence.ts'
+import { HEARTBEAT_TIMEOUT, newOwnerName, sharedPresence } from './presence.ts'
+import { openReader } from './reader.ts'
 import { openWriter } from './writer.ts'
 
 const READERS = 4
@@ -31,16 +31,15 @@ export async function openPostgres(
   const types = new pg.TypeOverrides()
   types.setTypeParser(pg.types.builtins.INT8, Number)
   // A pool reports the loss of an idle connection as an event, and connects again when next used.
-  const pool = (max: number) =>
-    new pg.Pool({ ...config, types, max, allowExitOnIdle: true }).on('error', () => {})
+  const pool = (options: pg.PoolConfig) =>
+    new pg.Pool({ ...config, ...options, types, allowExitOnIdle: true }).on('error', () => {})
 
   let closing: Promise<void> | undefined
   const persist = persistence(label, () => (closing ? false : persistUntil && !persistUntil.aborted))
-  const readers = pool(READERS)
-  // The pool would count the wait in its own line as a failure to connect.
-  const inTurn = pLimit(READERS)
-  const writer = openWriter(pool(1), persist)
-  const presence = sharedPresence(name, pool(1), query, persist)
+  const readers = pool({ max: READERS, pipeline: true })
+  const read = openReader(readers)
+  const writer = openWriter(pool({ max: 1 }), persist)
+  const presence = sharedPresence(name, pool({ max: 1, query_timeout: HEARTBEAT_TIMEOUT }), query, persist)
   const names = new Map<string, string>()
 
   async function query<Row>(...[sql, ...values]: Statement): Promise<Row[]> {
@@ -48,7 +47,7 @@ export async function openPostgres(
     if (values.some((value) => typeof value === 'string' && value.includes('\0'))) return []
     if (!names.has(sql)) names.set(sql, `query${names.size}`)
     const request = { name: names.get(sql), text: numbered(sql), values }
-    return (await persist(() => inTurn(() => readers.query(request)))).rows
+    return persist(() => read(request)) as Promise<Row[]>
   }
 
   async function close(lingering?: Promise<unknown>): Promise<void> {

@@ -8,10 +8,32 @@ import type { Persist } from './outage.ts'
 
 /** An owner that has been silent for this long loses its runs. */
 const LEASE = 10_000
-const HEARTBEAT = 2000
+const HEARTBEAT = 500
+/** An owner stops trusting its lease this long before others may, in case their clocks run at other rates. */
+const MARGIN = 2000
+/** A living owner whose connection breaks is back within a heartbeat or two. */
+const RECONNECTING = 1500
+
+/** A slower heartbeat is of no use, and to give it up leaves time for one on a new connection. */
+export const HEARTBEAT_TIMEOUT = LEASE / 2
 
 /** Of a row in `owners`, by the server's clock. Nobody is blamed for silence while the server was down. */
 export const HEARD_LATELY = `greatest(seen_at, pg_postmaster_start_time()) > now() - interval '${LEASE} ms'`
+
+// Heartbeats take a lock for their session, which the server frees when that connection closes.
+const BEAT = `
+  INSERT INTO owners VALUES ($1, $2, $3, now()) ON CONFLICT (name) DO UPDATE SET seen_at = now()
+  RETURNING pg_try_advisory_lock(hashtextextended(name, 0))`
+const DISCONNECTED = 'pg_try_advisory_xact_lock_shared(hashtextextended(name, 0))'
+
+/** The owners that are plainly at work. Of any other, ask `isAway`. CASE spares the long dead a lock each. */
+export const AT_WORK = `SELECT name FROM owners WHERE CASE WHEN ${HEARD_LATELY} THEN NOT ${DISCONNECTED} END`
+
+// A restart of the server closes every connection, and says nothing of their owners.
+const STANDING = `
+  SELECT place, pid, ${HEARD_LATELY} AS heard,
+    seen_at BETWEEN pg_postmaster_start_time() AND now() - interval '${RECONNECTING} ms' AND ${DISCONNECTED} AS "hungUp"
+  FROM owners WHERE name = ?`
 
 const END_TRANSACTIONS = `
   SELECT pg_terminate_backend(pid) FROM pg_stat_activity
@@ -33,7 +55,8 @@ export interface SharedPresence extends Presence {
  * Between machines, silence is all that can be observed, and a silent owner may only be frozen or cut off.
  * So silence is enough to take its runs, which the journal's fence makes safe, but never counts as death.
  * That takes proof: it removed its own row when its last call had ended, or it ran on our kernel and its
- * process is gone. `pool` is for heartbeats alone, so that they never wait behind other work.
+ * process is gone. A closed connection proves no more than silence does, but comes sooner.
+ * `pool` is for heartbeats alone, so that they never wait behind other work.
  */
 export function sharedPresence(
   name: string,
@@ -50,9 +73,7 @@ export function sharedPresence(
   function beat(): Promise<void> {
     beating ??= (async () => {
       const sent = stopwatch()
-      const sql =
-        'INSERT INTO owners VALUES ($1, $2, $3, now()) ON CONFLICT (name) DO UPDATE SET seen_at = now()'
-      await pool.query(sql, [name, place, process.pid])
+      await pool.query(BEAT, [name, place, process.pid])
       silence = sent
     })().finally(() => {
       beating = undefined
@@ -60,17 +81,17 @@ export function sharedPresence(
     return beating
   }
 
-  async function standing(owner: string): Promise<'alive' | 'silent' | 'dead'> {
-    if (owner === name) return 'alive'
-    const [row] = await query<{ place: string | null; pid: number; heard: boolean }>(
-      `SELECT place, pid, ${HEARD_LATELY} AS heard FROM owners WHERE name = ?`,
+  async function standing(owner: string): Promise<'present' | 'hung up' | 'silent' | 'dead'> {
+    if (owner === name) return 'present'
+    const [row] = await query<{ place: string | null; pid: number; heard: boolean; hungUp: boolean }>(
+      STANDING,
       owner,
     )
     if (!row || (place && row.place === place && isGone(row.pid))) return 'dead'
-    if (row.heard) return 'alive'
-    // It may have gone silent halfway through sending a commit, whose locks would keep us from its runs.
+    if (row.heard && !row.hungUp) return 'present'
+    // It may have gone halfway through sending a commit, whose locks would keep us from its runs.
     await query(END_TRANSACTIONS, owner)
-    return 'silent'
+    return row.heard ? 'hung up' : 'silent'
   }
 
   return {
@@ -79,14 +100,15 @@ export function sharedPresence(
       return name
     },
     isSelf: (owner) => owner === name,
-    isAlive: async (owner) => (await standing(owner)) === 'alive',
+    isAlive: async (owner) => ['present', 'hung up'].includes(await standing(owner)),
+    isAway: async (owner) => (await standing(owner)) !== 'present',
     isDead: async (owner) => (await standing(owner)) === 'dead',
 
     async lease() {
-      while (!silence || silence() > LEASE / 2) await persist(beat)
+      while (!silence || silence() > HEARTBEAT_TIMEOUT) await persist(beat)
       // Later heartbeats must not count: one that follows a lapse does not undo a takeover.
       const since = silence
-      return () => since() < LEASE - HEARTBEAT
+      return () => since() < LEASE - MARGIN
     },
 
     joined: () => (timer && !silence ? persist(beat) : undefined),
