@@ -253,7 +253,8 @@ export function checkShape(app: unknown): CheckedApplication {
     const message = 'Expected an app, as defineApplication(…) or await loadApplication(path) gives.'
     throw invalidApp(undefined, [{ path: [], message }])
   }
-  const result = applicationShape.safeParse(app, WORDING)
+  // An app is checked once, so compiling a parser for it would only cost time.
+  const result = applicationShape.safeParse(app, { ...WORDING, jitless: true })
   if (!result.success) throw invalidApp(sourceOf(app), mistakesIn(result.error))
   return result.data as CheckedApplication
 }
