@@ -2,7 +2,6 @@ import { join } from 'node:path'
 import * as plugin from '../../packages/dsh-plugin/src/index.ts'
 import { withScratch } from '../../packages/dsh-plugin/src/rollout/workspace.ts'
 import { readLines } from '../../packages/dsh-plugin/src/store/lines.ts'
-import { readQueue } from '../../packages/dsh-plugin/src/store/notes.ts'
 import { startLoop, turn } from '../../packages/dsh-plugin/test/loop.ts'
 
 /** Runs one task on dsh's loop with the plugin mounted, and returns the ledger. */
@@ -14,9 +13,6 @@ export function ledgerAfter(task: string, model, tools: Record<string, (input) =
     await loop.ctx.plugin(plugin, { ledgerPath, finishTimeoutMs: 600_000, ...config })
     await turn(await loop.createAgent(), task)
     await loop.ctx.fiber.dispose()
-    return {
-      ledger: await readLines(ledgerPath),
-      queue: await readQueue(join(folder, 'edits')),
-    }
+    return readLines(ledgerPath)
   })
 }

@@ -85,7 +85,7 @@ async function probeCalls(replayScope: string) {
     glob: () => [],
     read: ({ path }) => path === 'NOTES' || Promise.reject(new Error('No such file')),
   }
-  const { ledger } = await ledgerAfter('Read.', model, tools, {
+  const ledger = await ledgerAfter('Read.', model, tools, {
     replayScope,
     observeOnly: false,
     maxCostPerCycle: 2e6,

@@ -1,8 +1,19 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { basename, delimiter, dirname, isAbsolute, join, relative, sep } from 'node:path'
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 
 const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/etc', '/opt', '/nix/store']
+
+/** In the home folder. PATH holds only shims for what these install. */
+const TOOLCHAINS = [
+  '.pyenv',
+  '.rbenv',
+  '.rustup',
+  '.asdf',
+  '.volta',
+  '.local/share/mise',
+  '.local/share/uv/python',
+]
 
 export function realPath(path: string): string | undefined {
   return existsSync(path) ? realpathSync(path) : undefined
@@ -21,6 +32,11 @@ export function sharedFolders(): string[] {
     isAbsolute(path),
   )
   const libraries = programs.map((folder) => join(folder, basename(folder) === '.bin' ? '..' : '../lib'))
-  const homes = [env.DSH_HOME ?? join(homedir(), '.dsh'), join(homedir(), '.agents')]
-  return [...SYSTEM, ...programs, ...libraries, ...homes.map((home) => join(home, 'skills'))]
+  const skills = [env.DSH_HOME ?? '.dsh', '.agents'].map((home) => join(home, 'skills'))
+  return [
+    ...SYSTEM,
+    ...programs,
+    ...libraries,
+    ...[...TOOLCHAINS, ...skills].map((path) => resolve(homedir(), path)),
+  ]
 }

@@ -36,7 +36,9 @@ export function isolation(ctx: Context): Isolate | undefined {
 type Wrapper = (runner: string, cwd: string, readable: string[]) => string[]
 
 const bubblewrap: Wrapper = (runner, cwd, readable) => [
-  ...[runner, '--unshare-all', '--die-with-parent', '--proc', '/proc', '--dev', '/dev', '--tmpfs', '/tmp'],
+  ...[runner, '--unshare-all', '--die-with-parent', '--cap-drop', 'ALL', '--dev', '/dev', '--tmpfs', '/tmp'],
+  // The kernel mounts no new /proc under dsh's, which is partly covered.
+  ...['--ro-bind', '/proc', '/proc'],
   ...mountPoints(readable).flatMap((folder) => ['--ro-bind-try', folder, folder]),
   ...['--bind', cwd, cwd, '--remount-ro', '/', '--'],
 ]
