@@ -13,6 +13,7 @@ import type { Entry } from '../core/records.ts'
 import type { Candidate } from '../core/state.ts'
 import type { RunEvent } from '../events/run-event.ts'
 import { checkFormat, FORMAT_VERSION } from '../store/schema.ts'
+import { checkEntry } from './entry-shape.ts'
 
 /** A run as a folder. The journal and the bodies are the run; the events and the ledger are views of it. */
 export interface Archive {
@@ -102,10 +103,19 @@ export async function readArchive(folder: string): Promise<Archive> {
     archive.bodies.set(`sha256:${digest}`, body)
   }
   for await (const line of createInterface({ input: createReadStream(join(folder, JOURNAL)) })) {
-    // A value at the nesting limit lies a few levels down in its entry.
-    archive.entries.push(parseJson(line, -8) as Entry)
+    archive.entries.push(entryIn(line, `${join(folder, JOURNAL)}:${archive.entries.length + 1}`))
   }
   return archive
+}
+
+function entryIn(line: string, place: string): Entry {
+  try {
+    // A value at the nesting limit lies a few levels down in its entry.
+    return checkEntry(parseJson(line, -8))
+  } catch (cause) {
+    const code = PawlError.is(cause) ? cause.code : 'export_invalid'
+    throw new PawlError(code, `${place}: ${messageOf(cause)}`, { cause })
+  }
 }
 
 async function readManifest(folder: string) {

@@ -7,7 +7,11 @@ const { FUZZ_RUNS } = process.env
 
 export function fuzz(arbitrary, check, runs = 150) {
   const plan = FUZZ_RUNS ? { numRuns: Number(FUZZ_RUNS) } : { numRuns: runs, seed: 1 }
-  return fc.assert(fc.asyncProperty(fc.noBias(arbitrary), check), { ...plan, includeErrorInReport: true })
+  return fc.assert(fc.asyncProperty(fc.noBias(arbitrary), check), {
+    ...plan,
+    includeErrorInReport: true,
+    endOnFailure: true,
+  })
 }
 
 /** What the language says when code meets a value that it did not expect. It names no cause. */

@@ -139,6 +139,15 @@ export function isEventName(text: string): text is EventName {
   return Object.hasOwn(PAYLOADS, text)
 }
 
+/** For a record that is read back. Another program may have written it, so only its types are held against it. */
+export function checkTypes<E extends CycleEvent & { id: string }>(record: E): E {
+  const { issues = [] } = PAYLOADS[record.event].safeParse(record.payload).error ?? {}
+  const wrong = issues.filter(({ code }) => code === 'invalid_type' || code === 'invalid_union')
+  if (wrong.length === 0) return record
+  const message = `The ledger's record ${record.id} is damaged:\n${z.prettifyError({ issues: wrong })}`
+  throw new PawlError('ledger-invalid', message)
+}
+
 export function checkEvent(event: CycleEvent): void {
   const { payload } = event
   if ('trials' in payload && !z.array(trialMetadata).safeParse(payload.trials).success) {

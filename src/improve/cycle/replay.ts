@@ -1,3 +1,4 @@
+import { checkTypes } from './events.ts'
 import { type Decision, gateV3, gateV4 } from './gate.ts'
 import type { LedgerEntry } from './ledger.ts'
 import { type CycleSettings, DEFAULT_SETTINGS } from './settings.ts'
@@ -7,6 +8,8 @@ export function replayLedger(
   entries: readonly LedgerEntry[],
   policy: CycleSettings['gatePolicy'],
 ): ({ cycleId: string } & Decision)[] {
+  for (const entry of entries)
+    if (entry.event === 'probe/completed' || 'gate' in entry.payload) checkTypes(entry)
   // Admissibility depends on the harness of the day, so only a receipt can vouch for it.
   const codes = new Map<string, string>()
   for (const { payload } of entries) {

@@ -1,6 +1,7 @@
 import { choices, PawlError } from '../../../../src/core/errors.ts'
 import { sha256 } from '../../../../src/core/hash.ts'
 import { type BodyRef, parseBody, refOf, verifyBody } from '../../../../src/improve/cycle/bodies.ts'
+import { checkTypes } from '../../../../src/improve/cycle/events.ts'
 import { type LedgerEntry, parseEntry } from '../../../../src/improve/cycle/ledger.ts'
 import type { Edit } from '../../../../src/improve/edit.ts'
 import { getBody } from '../store/bodies.ts'
@@ -28,7 +29,7 @@ export async function selectEdits(ledgerPath: string, editsDir: string, { cycle,
     (entry) => entry.event === 'probe/completed' && entry.payload.cycleId === found.cycleId,
   )
   if (probe?.event !== 'probe/completed') return { ...found, origin: { sourceMissing: true as const } }
-  const { taskId, cycleId, evidenceSummary } = probe.payload
+  const { taskId, cycleId, evidenceSummary } = checkTypes(probe).payload
   const failurePattern = evidenceSummary.slice(0, 200)
   return {
     ...found,
@@ -38,7 +39,10 @@ export async function selectEdits(ledgerPath: string, editsDir: string, { cycle,
 
 function applied(entries: LedgerEntry[]) {
   const entry = entries.findLast((each) => each.event === 'compose/applied')
-  if (entry) return { ledgerId: entry.id, cycleId: entry.payload.cycleId, refs: entry.payload.appliedEdits }
+  if (entry) {
+    const { cycleId, appliedEdits } = checkTypes(entry).payload
+    return { ledgerId: entry.id, cycleId, refs: appliedEdits }
+  }
   throw new PawlError('applied-record-missing', 'The ledger has no matching compose/applied record.', {
     hint: 'Plan a queued edit with --candidate. `harness2-apply status` lists them.',
   })
@@ -50,8 +54,10 @@ async function proposed(
   candidate: string,
   cycle: string | undefined,
 ) {
-  for (const { id, event, payload } of entries.toReversed()) {
-    const trial = event === 'probe/completed' && payload.trials.find((each) => each.candidateId === candidate)
+  for (const entry of entries.toReversed()) {
+    if (entry.event !== 'probe/completed') continue
+    const { id, payload } = checkTypes(entry)
+    const trial = payload.trials.find((each) => each.candidateId === candidate)
     if (!trial) continue
     return {
       ledgerId: id,
