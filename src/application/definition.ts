@@ -59,7 +59,7 @@ export interface RoleDefinition {
   instructions: string
   /** Names of tools and of tool sets. */
   tools?: readonly string[]
-  model?: ModelSource
+  model?: ModelSource | undefined
   settings?: ModelSettings
   context?: ContextSettings
   /** Checks on this role's reports, wherever in the tree it works. */
@@ -82,7 +82,7 @@ export interface Price {
 export interface Application<Checks extends readonly Check[] = readonly Check[]> {
   id: string
   version: string
-  model?: ModelSource
+  model?: ModelSource | undefined
   settings?: ModelSettings
   context?: ContextSettings
   /** The first role takes the task. */
@@ -120,11 +120,15 @@ export type OutputOf<Checks extends readonly Check[]> = [Extract<Checks[number],
     ? Output
     : never
 
+interface Definition<Checks extends readonly Check[]> extends Omit<Application<Checks>, 'adopt'> {
+  adopt?: EffectDefinition<Adopted<OutputOf<Checks>>>
+}
+
 /** Gives an app its types. It is checked in full when a runtime first meets it. */
 export function defineApplication<const Checks extends readonly Check[] = []>(
-  application: Application<Checks>,
+  application: Definition<Checks>,
 ): Application<Checks> {
-  return application
+  return application as Application<Checks>
 }
 
 export function tool<Input>(definition: ToolDefinition<Input>): ToolDefinition<Input> {

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream'
 import type { LiveEvent, RunEvent } from '../events/run-event.ts'
 import type { WatchOptions } from './execute.ts'
-import type { RunResult } from './result.ts'
+import type { TypedResult } from './result.ts'
 
 type Events = AsyncIterable<RunEvent | LiveEvent>
 
@@ -9,12 +9,12 @@ type Events = AsyncIterable<RunEvent | LiveEvent>
 export interface RunHandle<Output> extends Events {
   id: string
   events: Events
-  result: Promise<RunResult<Output>>
+  result: Promise<TypedResult<Output>>
 }
 
 export function handleOf<Output>(
   id: string,
-  begin: (onEvent: NonNullable<WatchOptions['onEvent']>) => Promise<RunResult<Output>>,
+  begin: (onEvent: NonNullable<WatchOptions['onEvent']>) => Promise<TypedResult<Output>>,
 ): RunHandle<Output> {
   const buffer = new Readable({ objectMode: true, read() {} })
   const result = begin((event) => buffer.destroyed || buffer.push(event))

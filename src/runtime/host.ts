@@ -13,9 +13,9 @@ import type { Lend } from './folds.ts'
 
 export interface HostOptions {
   /** The model for new runs, in place of the app's own. A role that names its model keeps it. */
-  model?: ModelSource
+  model?: ModelSource | undefined
   /** An OpenAI-compatible server, to which the names of new runs' models are sent as typed. */
-  baseUrl?: string
+  baseUrl?: string | undefined
   /** Loads the file that a run was started from, when no app with its id is registered. Pass `loadApplication`. */
   loadAppFiles?(file: string): Promise<Application>
   retry?: ResolveOptions['retry']

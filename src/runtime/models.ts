@@ -8,8 +8,8 @@ import type { Host } from './host.ts'
 
 export interface ModelOptions {
   /** In place of the app's model. A stored run keeps the one that it began with, until it is migrated. */
-  model?: ModelSource
-  baseUrl?: string
+  model?: ModelSource | undefined
+  baseUrl?: string | undefined
 }
 
 /** `redact` hides the keys that a model object holds. */

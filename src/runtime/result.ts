@@ -24,6 +24,10 @@ export interface RunResult<Output = Json> {
   usage: Usage
 }
 
+/** A result whose `output` is known to be there once its `status` has been checked. */
+export type TypedResult<Output> = RunResult<Output> &
+  ({ status: 'completed'; output: Output } | { status: Exclude<RunStatus, 'completed'> })
+
 export function resultOf(
   id: string,
   state: RunState,

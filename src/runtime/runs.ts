@@ -28,7 +28,7 @@ interface Limited {
 
 export interface RunOptions extends ModelOptions, WatchOptions, Limited {
   /** The same id again resumes that run, or gives its stored result. */
-  id?: string
+  id?: string | undefined
   /** Store the run as `queued`, and leave it to whoever resumes it. */
   detach?: boolean
 }
@@ -42,7 +42,7 @@ export interface ResumeOptions extends RestoreOptions, WatchOptions, Limited {
 
 export interface SendOptions extends ResumeOptions {
   /** The same id again resumes that turn, or gives its stored result. */
-  id?: string
+  id?: string | undefined
 }
 
 interface Trial {

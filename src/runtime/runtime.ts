@@ -24,13 +24,13 @@ import { handleOf, type RunHandle } from './handle.ts'
 import { type Host, type HostOptions, newRunId, withJournal } from './host.ts'
 import { checkOptions } from './options.ts'
 import type { RestoreOptions } from './restore.ts'
-import type { RunResult } from './result.ts'
+import type { RunResult, TypedResult } from './result.ts'
 import type { ResumeOptions, RunOptions, SendOptions } from './runs.ts'
 import { type ListedRun, listRuns, type RunFilter, type RunView, viewOf } from './views.ts'
 
 export interface RuntimeOptions extends Partial<HostOptions> {
   /** A SQLite file, or a postgres:// URL. */
-  store?: string | Store
+  store?: string | Store | undefined
   applications?: readonly Application[]
 }
 
@@ -95,7 +95,7 @@ export class ApplicationRuntime {
     const result = this.#host.claims.holdUnless(options.detach, id, async (stopped) =>
       (await runs()).run(this.#host, id, app, task, options, stopped),
     )
-    return result as Promise<RunResult<OutputOf<Checks>>>
+    return result as Promise<TypedResult<OutputOf<Checks>>>
   }
 
   /** As `run`, with a handle that streams the run's events. */

@@ -21,7 +21,7 @@ export interface ServeOptions extends Omit<RuntimeOptions, 'loadAppFiles'> {
   /** Further addresses by which people reach the server, such as a proxy's. */
   origins?: readonly string[]
   /** By default PAWL_TOKEN, or else a new random one. */
-  token?: string
+  token?: string | undefined
   /** Run nothing here: queue runs, and leave them to workers. */
   queueOnly?: boolean
   /** How many runs may be under way at once. The others stay queued. */

@@ -69,6 +69,7 @@ test('from a tarball it runs, and its types hold under --strict', {
   copyFileSync(new URL('consumer.txt', import.meta.url), join(folder, 'consumer.mts'))
   const compilerOptions = {
     strict: true,
+    exactOptionalPropertyTypes: true,
     module: 'nodenext',
     target: 'es2022',
     types: ['node'],
