@@ -46,7 +46,8 @@ export async function loadApplication(path: string): Promise<Application> {
   } catch (cause) {
     if (PawlError.is(cause, 'invalid_app')) throw cause
     const code = PawlError.is(cause) ? cause.code : 'invalid_app'
-    const message = messageOf(cause).replace(/\nRequire stack:.*/s, '')
+    // Node and the compiler each end their message with the file's name again.
+    const message = messageOf(cause).replace(/\s*\n(Require stack:.*| \S+:\d+:\d+)$/s, '')
     throw new PawlError(code, `${file}${lineIn(file, cause)}: ${message}`, { cause })
   }
 }

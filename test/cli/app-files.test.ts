@@ -47,7 +47,7 @@ const app = defineApplication({ id: 'a', version: '1', roles: { a: { instruction
 export default app`,
     /^:3:3: tools.pay.effect: /,
   ],
-  ['app.ts', 'const a: number = 1\nconst b = ;\n', /^:2: .*Unexpected token/],
+  ['app.ts', 'const a: number = 1\nconst b = ;\n', /^:2: .*Unexpected token$/],
   [
     'app.ts',
     'const a: number = 1\n\nexport default { id: String(missing(a)) }\n',

@@ -73,6 +73,7 @@ export async function follow(page, kind, more = {}) {
     // `npx` must never fetch a package of the same name.
     npm_config_yes: 'false',
     npm_config_update_notifier: 'false',
+    npm_config_loglevel: 'error',
     ...(await standIn(model)),
     ...usual.env,
     ...more.env,
@@ -89,7 +90,7 @@ export async function follow(page, kind, more = {}) {
     const [{ language, line }, text, file] = [block, filledIn(block.text), block.file && filledIn(block.file)]
     const users = JSON.stringify([
       blocks.map((it) => it !== block && it.text),
-      Object.values(files),
+      Object.values(files).filter((it) => typeof it === 'string'),
       String(after),
     ])
     if (file && !users.includes(block.file.split('/').at(-1))) throw new Error(`Nothing uses ${page}:${line}`)

@@ -63,6 +63,12 @@ test.each(entries)('the API reference has every export of %s, and no other', (en
   expect(sorted(listed)).toEqual(sorted(exported.map(({ name }) => name)))
 })
 
+test('the page on events has every type of record, and no other', () => {
+  const [table] = /^\| About .*?\n\n/ms.exec(read('docs/events.md'))
+  const listed = all(table, /`([a-z.]+)`/g).map((type) => type.replace(/^\./, 'run.'))
+  expect(sorted(listed)).toEqual(sorted(all(read('src/core/records.ts'), /type: '([a-z]+\.[a-z]+)'/g)))
+})
+
 const anchorsOf = (page) =>
   all(read(page), /^#+ (.*)$/gm).map((title) =>
     title

@@ -1,10 +1,12 @@
 import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import Database from 'better-sqlite3'
 import { expect, onTestFinished } from 'vitest'
 import { call } from '../support/runtime.ts'
+import { root } from './blocks.ts'
 
 // What a reader of each page would have at hand, and what must come of following it.
 
@@ -50,6 +52,8 @@ async function tracker() {
   onTestFinished(() => void server.close().closeAllConnections())
   return `http://127.0.0.1:${server.address().port}`
 }
+
+const PICTURE = readFileSync(join(root, 'docs/images/inspector.png'))
 
 const guardrail = (content) => ({ component: 'guardrails', operation: 'add-guardrail', content })
 
@@ -102,7 +106,9 @@ const SETTINGS = {
   }),
 
   'docs/models.md': () => ({
-    files: { 'chart.png': 'A stand-in does not look.' },
+    files: { 'yesterday.png': PICTURE, 'today.png': PICTURE },
+    model: (request) =>
+      request.step === 0 && request.tools[0]?.name === 'today' ? call('today') : clerk(request),
     replace: { 'http://127.0.0.1:8089/v1': '$PAWL_BASE_URL' },
   }),
 
