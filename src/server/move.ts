@@ -16,9 +16,11 @@ export function move<Input extends { wait?: boolean }>(
   act: (input: Input, services: Services) => Promise<RunResult<unknown>>,
 ) {
   return async (input: Input, services: Services, context: Context) => {
-    const { runtime, host } = services
+    const { runtime, host, driver } = services
     const result = await act(input, services)
     if (!input.wait || (result.status !== 'queued' && result.status !== 'running')) return result
+    // Work in this process tells of its own end. Work elsewhere must be polled.
+    if (driver.isDriving(result.id)) await driver.drive(result.id)
     const after = await host.store.length((await findRun(host, result.id)).key)
     for await (const _ of runtime.events(result.id, { after, follow: true, signal: context.req.raw.signal }));
     return withJournal(host, result.id, (journal) => currentResult(host, journal))
