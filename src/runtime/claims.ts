@@ -1,6 +1,9 @@
+import { within } from '../core/attempt.ts'
 import { PawlError } from '../core/errors.ts'
 import type { RunState } from '../core/state.ts'
 import type { Presence } from '../store/store.ts'
+
+const LONGEST_TURN = 1000
 
 interface Claim {
   stop: AbortController
@@ -11,6 +14,7 @@ interface Claim {
 export class Claims {
   readonly #presence: Presence
   readonly #claims = new Map<string, Claim>()
+  readonly #lines = new Map<string, Promise<unknown>>()
   readonly #lingering = new Set<Promise<unknown>>()
   #closed = false
 
@@ -42,6 +46,21 @@ export class Claims {
   /** Like `hold`, for work that must not wait for a whole run. */
   holdIdle<T>(id: string, work: () => Promise<T>): Promise<T> {
     return this.#claims.has(id) ? Promise.reject(busy(id)) : this.hold(id, work)
+  }
+
+  /**
+   * For brief work that needs no claim. Of many writes at once all but one would lose, again and again, so they
+   * take turns. Only speed depends on that, so a slow one holds up the rest no longer than a second.
+   */
+  inTurn<T>(id: string, work: () => Promise<T>): Promise<T> {
+    const earlier = Promise.resolve(this.#lines.get(id))
+    const result = earlier.then(work)
+    const leave = () => this.#lines.get(id) === line && this.#lines.delete(id)
+    const line: Promise<unknown> = earlier
+      .then(() => within(LONGEST_TURN, 'A turn', () => result))
+      .then(leave, leave)
+    this.#lines.set(id, line)
+    return result
   }
 
   async stop(id: string): Promise<void> {

@@ -41,7 +41,9 @@ const KINDS: Record<Decision['decision'], PendingKind> = {
 export async function decide(host: Host, id: string, pending: string, given: Decision, by?: string) {
   const json = JSON.stringify(given)
   checkSize('tool result', Buffer.byteLength(json))
-  return withJournal(host, id, (journal) => resolve(host, journal, pending, json, by))
+  return host.claims.inTurn(id, () =>
+    withJournal(host, id, (journal) => resolve(host, journal, pending, json, by)),
+  )
 }
 
 async function resolve(host: Host, journal: Journal, pending: string, json: string, by?: string) {

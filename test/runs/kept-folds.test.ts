@@ -16,6 +16,17 @@ test('a conversation reads each of its entries a bounded number of times', async
   expect(entriesRead).toBeLessThan((await eventsOf(runtime, id)).length)
 })
 
+test('many decisions at once do not race each other', async () => {
+  const calls = Array.from({ length: 40 }, () => ({ name: 'pay', input: {} }))
+  const runtime = await openRuntime()
+  const app = simpleApp([{ calls }], { tools: { pay: { approval: true, run: () => 'Paid.' } } })
+  const { id, pending } = await runtime.run(app, 'Pay all')
+  const append = vi.spyOn(ApplicationRuntime.hostOf(runtime).store, 'append')
+  await Promise.all(pending.map((item) => runtime.approve(id, item.id)))
+  expect((await runtime.show(id)).pending).toEqual([])
+  expect(append.mock.calls.length).toBeLessThan(2 * calls.length)
+})
+
 test('what a caller does to a result or a view never reaches the run', async () => {
   const { app, paid } = shop()
   const runtime = await openRuntime()
