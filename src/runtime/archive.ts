@@ -3,11 +3,12 @@ import { createReadStream } from 'node:fs'
 import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
+import pLimit from 'p-limit'
 import * as z from 'zod'
 import { bytesOf, partMeter } from '../core/bytes.ts'
 import { decode } from '../core/decode.ts'
 import { messageOf, PawlError } from '../core/errors.ts'
-import { hashOf } from '../core/hash.ts'
+import { hashOf, sha256 } from '../core/hash.ts'
 import { checkSize, parseJson } from '../core/json.ts'
 import type { Entry } from '../core/records.ts'
 import type { Candidate } from '../core/state.ts'
@@ -27,6 +28,9 @@ const JOURNAL = 'journal.jsonl'
 const EVENTS = 'events.jsonl'
 const LEDGER = 'candidate_ledger.json'
 const BODY = /^artifacts\/([0-9a-f]{64})\.json$/
+const PIECE = 256 * 1024
+/** Each file waits for the disk, and files that wait together share a flush. */
+const FILES_AT_ONCE = 16
 
 const manifestShape = z.object({
   format: z.int(),
@@ -44,8 +48,16 @@ async function fileHash(file: string): Promise<string> {
   return `sha256:${hash.digest('hex')}`
 }
 
+/** In large pieces, as each is a write of its own. */
 function* jsonLines(values: unknown[]): Generator<string> {
-  for (const value of values) yield `${JSON.stringify(value)}\n`
+  let piece = ''
+  for (const value of values) {
+    piece += `${JSON.stringify(value)}\n`
+    if (piece.length < PIECE) continue
+    yield piece
+    piece = ''
+  }
+  yield piece
 }
 
 interface Views {
@@ -71,16 +83,22 @@ export async function writeArchive(folder: string, archive: Archive, views: View
 }
 
 async function writeFiles(folder: string, { id, entries, bodies }: Archive, views: Views): Promise<void> {
-  const files: Record<string, string> = {}
   const write = async (name: string, content: string | Iterable<string>) => {
     await writeFile(join(folder, name), content, { flush: true, mode: 0o600 })
-    files[name] = await fileHash(join(folder, name))
+    return [name, typeof content === 'string' ? sha256(content) : await fileHash(join(folder, name))]
   }
-  await write(JOURNAL, jsonLines(entries))
-  await write(EVENTS, jsonLines(views.events))
-  await write(LEDGER, `${JSON.stringify({ candidates: views.candidates }, null, 2)}\n`)
-  for (const [hash, body] of bodies)
-    await write(`artifacts/${hash.slice('sha256:'.length)}.json`, JSON.stringify(body))
+  const limit = pLimit(FILES_AT_ONCE)
+  const writes = [
+    write(JOURNAL, jsonLines(entries)),
+    write(EVENTS, jsonLines(views.events)),
+    write(LEDGER, `${JSON.stringify({ candidates: views.candidates }, null, 2)}\n`),
+    ...Array.from(bodies, ([hash, body]) =>
+      limit(() => write(`artifacts/${hash.slice('sha256:'.length)}.json`, JSON.stringify(body))),
+    ),
+  ]
+  // Even after a failure, so that no write is under way when the folder is cleared.
+  await Promise.allSettled(writes)
+  const files = Object.fromEntries(await Promise.all(writes))
   // Last, so that a folder with a manifest is whole.
   await write(MANIFEST, `${JSON.stringify({ format: FORMAT_VERSION, id, files }, null, 2)}\n`)
 }

@@ -15,7 +15,11 @@ export interface RestoreOptions extends ModelOptions {
 }
 
 /** The app that a run means: the one given, the exact one, a changed one with its id, or that in its file. */
-export async function findBinding(host: Host, { state, run }: Journal, app?: Application) {
+export async function findBinding(
+  host: Host,
+  { state, run }: Pick<Journal, 'state' | 'run'>,
+  app?: Application,
+) {
   const ref = state.snapshot.application
   if (app) return host.registry.register(app)
   const known = host.registry.resolve(ref) ?? host.registry.latest(ref.id)

@@ -11,7 +11,7 @@ import { eventOf } from '../events/run-event.ts'
 import { bodiesOf, bodyHashes } from '../store/bodies.ts'
 import { Journal } from '../store/journal.ts'
 import { type Archive, readArchive, writeArchive } from './archive.ts'
-import { checkId, type Host, openJournal, runExists } from './host.ts'
+import { checkId, findRun, type Host, runExists } from './host.ts'
 import { findBinding } from './restore.ts'
 import type { RunResult } from './result.ts'
 import { currentResult } from './views.ts'
@@ -20,12 +20,12 @@ const keepsOwnBodies = ({ snapshot }: RunState) =>
   snapshot.services.includes('candidates') || snapshot.services.includes('artifacts')
 
 export async function exportRun(host: Host, id: string, folder: string): Promise<void> {
-  const journal = await openJournal(host, id)
-  const { state } = journal
-  const entries = await host.store.read(journal.run.key, 0, state.seq)
+  const run = await findRun(host, id)
+  const entries = await host.store.read(run.key)
+  const state = fold(entries)
   const bodies = await bodiesOf(host.store, entries)
 
-  const services = keepsOwnBodies(state) ? (await findBinding(host, journal))?.app.services : undefined
+  const services = keepsOwnBodies(state) ? (await findBinding(host, { state, run }))?.app.services : undefined
   const take = (body: string | undefined) => typeof body === 'string' && bodies.set(hashOf(body), body)
   for (const entry of entries) {
     if (entry.type === 'candidate.submitted') take(await services?.candidates?.get(entry.ref))
