@@ -1,10 +1,10 @@
 // Grows the 1,000-trace tree in a process of its own. At the given model call it dies, or its model hangs.
 import { once } from 'node:events'
 import { ApplicationRuntime } from 'pawl-agent'
-import { treeApp } from '../../bench/tree/app.mjs'
+import { treeApp } from './tree-app.mjs'
 
 const [store, fate, at] = process.argv.slice(2)
-const app = treeApp(1000)
+const app = treeApp()
 const { doStream } = app.model
 const calls = { asked: 0, hung: 0, aborted: 0 }
 

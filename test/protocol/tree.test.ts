@@ -1,16 +1,15 @@
 import { once } from 'node:events'
 import { expect, test, vi } from 'vitest'
-import { stepsOf, treeApp } from '../../bench/tree/app.mjs'
 import { call, eventsOf, openRuntime } from '../support/runtime.ts'
 import { newStore } from '../support/store.ts'
 import { appOf, runOf, startProcess, together } from './support.ts'
+import { STEPS, treeApp } from './tree-app.mjs'
 
-const STEPS = stepsOf(1000)
 const grow = (store, fate, at) =>
   startProcess('tree-worker.mjs', [store, fate, String(at)], { stdio: ['ignore', 'pipe', 'pipe', 'ipc'] })
 
 async function open() {
-  const [store, app] = [await newStore(), treeApp(1000)]
+  const [store, app] = [await newStore(), treeApp()]
   const asked = vi.spyOn(app.model, 'doStream')
   return { store, asked, runtime: await openRuntime({ store, applications: [app] }) }
 }
