@@ -13,6 +13,13 @@ const folders = (names) => `^src/(${names.join('|')})/`
 module.exports = {
   forbidden: [
     { name: 'no-cycle', severity: 'error', from: {}, to: { circular: true } },
+    {
+      name: 'installed',
+      comment: 'An install of the package brings none of these.',
+      severity: 'error',
+      from: {},
+      to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'] },
+    },
     ...layers.slice(0, -1).map((layer, index) => ({
       name: `direction-${layer[0]}`,
       severity: 'error',
