@@ -1,10 +1,10 @@
 import { timingSafeEqual } from 'node:crypto'
 import type { MiddlewareHandler } from 'hono'
-import { bodyLimit } from 'hono/body-limit'
 import { secureHeaders } from 'hono/secure-headers'
-import { PawlError } from '../core/errors.ts'
+import { decode } from '../core/decode.ts'
+import { messageOf, PawlError } from '../core/errors.ts'
 import { sha256 } from '../core/hash.ts'
-import { MAX_BYTES } from '../core/json.ts'
+import { type Json, MAX_BYTES, parseJson } from '../core/json.ts'
 
 const MB = 1024 * 1024
 /** The largest task, with room for its escapes and the fields around it. */
@@ -44,12 +44,29 @@ export function bearer(token: string): MiddlewareHandler {
   }
 }
 
-export const limitedBody = bodyLimit({
-  maxSize: MAX_BODY,
-  onError() {
-    throw new PawlError('too_large', `The request body is over the limit of ${MAX_BODY / MB} MB.`)
-  },
-})
+function checkBody(size: number): void {
+  if (size <= MAX_BODY) return
+  throw new PawlError('too_large', `The request body is over the limit of ${MAX_BODY / MB} MB.`)
+}
+
+/** Hono's own limit rebuilds a request that states no length, which Node's `Request` can't do with this server's. */
+export async function bodyOf({ body, headers }: Request): Promise<Json> {
+  checkBody(Number(headers.get('content-length')))
+  const chunks: Uint8Array[] = []
+  let size = 0
+  // A cancel would close the connection before the refusal is sent.
+  for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length
+    checkBody(size)
+    chunks.push(chunk)
+  }
+  try {
+    return parseJson(decode(Buffer.concat(chunks)) || '{}')
+  } catch (error) {
+    if (PawlError.is(error)) throw error
+    throw new PawlError('invalid_argument', `The body is not JSON: ${messageOf(error)}`)
+  }
+}
 
 const [NONE, SELF] = [["'none'"], ["'self'"]]
 

@@ -4,7 +4,7 @@ import { Hono } from 'hono'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import { failureOf, PawlError } from '../core/errors.ts'
 import { decisionRoutes } from './decision-routes.ts'
-import { bearer, contentPolicy, limitedBody, ownOrigin } from './guard.ts'
+import { bearer, contentPolicy, ownOrigin } from './guard.ts'
 import { harnessRoutes } from './harness-routes.ts'
 import { openApiDocument } from './openapi.ts'
 import { addressOf, handlerOf, type Services } from './route.ts'
@@ -32,7 +32,7 @@ export function httpApp(
 ): Hono {
   const app = new Hono()
   app.use(contentPolicy, ownOrigin(origins))
-  app.use('/api/*', bearer(token), limitedBody)
+  app.use('/api/*', bearer(token))
 
   for (const route of ROUTES) {
     const { method, path } = addressOf(route)

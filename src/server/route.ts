@@ -1,13 +1,13 @@
 import type { Context } from 'hono'
 import * as z from 'zod'
 import type { Application } from '../application/definition.ts'
-import { choices, messageOf, PawlError } from '../core/errors.ts'
-import { parseJson } from '../core/json.ts'
+import { choices, PawlError } from '../core/errors.ts'
 import type { InboxItem } from '../inspect/inbox.ts'
 import { parse } from '../runtime/contract.ts'
 import type { Host } from '../runtime/host.ts'
 import type { ApplicationRuntime } from '../runtime/runtime.ts'
 import type { Driver } from './driver.ts'
+import { bodyOf } from './guard.ts'
 
 /** What every route works with. */
 export interface Services {
@@ -52,7 +52,7 @@ export function addressOf({ at }: Route) {
 export function handlerOf({ path = {}, query = {}, body, handle }: Route, services: Services) {
   const shapes = { path: z.object(path), query: z.strictObject(query), body: z.strictObject(body ?? {}) }
   return async (context: Context): Promise<Response> => {
-    const fields = body ? jsonIn(await context.req.text()) : {}
+    const fields = body ? await bodyOf(context.req.raw) : {}
     parse('body', shapes.body, fields)
     const input = {
       // As they were sent: zod's copy would drop a key named __proto__ from a task's inputs.
@@ -62,15 +62,6 @@ export function handlerOf({ path = {}, query = {}, body, handle }: Route, servic
     }
     const reply = await handle(input, services, context)
     return reply instanceof Response ? reply : context.json(reply)
-  }
-}
-
-function jsonIn(text: string): unknown {
-  try {
-    return parseJson(text || '{}')
-  } catch (error) {
-    if (PawlError.is(error)) throw error
-    throw new PawlError('invalid_argument', `The body is not JSON: ${messageOf(error)}`)
   }
 }
 

@@ -1,6 +1,8 @@
 import { writeFileSync } from 'node:fs'
 import { request } from 'node:http'
+import { connect } from 'node:net'
 import { join } from 'node:path'
+import { text } from 'node:stream/consumers'
 import { loadApplication } from 'pawl-agent'
 import { serve } from 'pawl-agent/server'
 import { expect, test } from 'vitest'
@@ -68,7 +70,22 @@ test('a body that is too large, too deep or not JSON is refused', async () => {
   expect(await codeOf('{"task":')).toEqual([400, 'invalid_argument'])
   expect(await codeOf(`${'['.repeat(200)}${']'.repeat(200)}`)).toEqual([400, 'too_deep'])
   expect(await codeOf(' '.repeat(13 * 1024 * 1024))).toEqual([413, 'too_large'])
+  expect(await codeOf(Buffer.from('{"task":"Café"}', 'latin1'))).toEqual([400, 'invalid_argument'])
   expect(await get('runs')).toEqual([])
+})
+
+test('a request need not state its length, as a stream and `curl -X POST` do not', async () => {
+  const { send, origin, token } = await openServer({ applications: [simpleApp(['Hello'])] })
+  const streamed = (json) =>
+    send('runs?wait=true', { method: 'POST', body: new Blob([json]).stream(), duplex: 'half' })
+  expect(await (await streamed('{"id":"r","task":"Hi"}')).json()).toMatchObject({ output: 'Hello' })
+
+  const socket = connect(Number(new URL(origin).port), '127.0.0.1')
+  socket.write(
+    `POST /api/runs/r/stop HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${token}\r\nConnection: close\r\n\r\n`,
+  )
+  expect(await text(socket)).toMatch(/^HTTP\/1.1 200/)
+  expect((await streamed(' '.repeat(13 * 1024 * 1024))).status).toBe(413)
 })
 
 test('the page has a strict policy, and no other file is served', async () => {
