@@ -64,7 +64,13 @@ async function importCode(file: string): ReturnType<Reader> {
   const ours = (module: string) =>
     fileURLToPath(new URL(`../${module}${extname(import.meta.url)}`, import.meta.url))
   const jiti = createJiti(file, {
-    alias: { 'pawl-agent/testing': ours('testing/index'), 'pawl-agent': ours('index'), ...zodFor(file) },
+    alias: {
+      'pawl-agent/testing': ours('testing/index'),
+      'pawl-agent/server': ours('server/index'),
+      'pawl-agent/worker': ours('workers/index'),
+      'pawl-agent': ours('index'),
+      ...zodFor(file),
+    },
     interopDefault: false,
     nativeModules: ['pawl-agent', 'zod'],
     // By default compiled code is kept in the temporary folder, where another user could replace it.

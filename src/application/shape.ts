@@ -27,11 +27,9 @@ const milliseconds = z
   .int('Expected a whole number of milliseconds.')
   .min(1, 'It must be 1 or more.')
   .max(2 ** 31 - 1, 'It must be under 24 days.')
+const word = z.union([z.string(), z.number().transform(String)], 'Expected a string. Put it in quotes.')
 const command = z
-  .array(
-    z.union([z.string(), z.number().transform(String)]),
-    'Expected a list: the program, then its arguments.',
-  )
+  .array(word, 'Expected a list: the program, then its arguments.')
   .min(1)
   .refine(
     ([program = '']) => !/^[^/\\]* /.test(program),
@@ -71,7 +69,7 @@ const effect = {
   timeout: milliseconds.optional(),
   approval: z.union([z.boolean(), fn], 'Expected true, false or a function of the input.').optional(),
   approvalTimeout: z.int().min(1).optional(),
-  run: fn.optional(),
+  run: z.custom(isFunction, 'Expected a function. Give a program as `command`.').optional(),
   command: command.optional(),
   lookup: functionOrCommand.optional(),
 }
@@ -87,10 +85,7 @@ const toolShape = strict({ input: schema.optional(), ...toolOptions }).refine(
   ...exactlyOne(['run', 'command']),
 )
 
-const variables = z.record(
-  z.string(),
-  z.union([z.string(), z.number().transform(String)], 'Expected a string.'),
-)
+const variables = z.record(z.string(), word)
 const { run: _, command: __, ...unwritten } = toolOptions
 
 const mcpShape = strict({

@@ -29,6 +29,7 @@ test.each([
     /^:8:7: model.script\[0\].cals: Unknown key. Valid choices: text/,
   ],
   ['app.yaml', '', /^: Expected an app/],
+  ['app.yaml', PLAIN_APP.replace('Help.', 'Help with order #1042.'), /^:5:34: .*starts a comment/],
   ['app.json', json({ roles: { main: { instructions: 7 } } }), /^:6:7: roles.main.instructions: .*string/],
   ['app.json', '{\n  "id": "a"\n  "version": "1"\n}', /^:[23]:\d+: /],
   [
@@ -107,4 +108,28 @@ test("an app's own zod comes before Pawl's", async () => {
       export default { ...${json({ roles: { main: { instructions: '' } } })}, model: scriptedModel([z]) }`,
   })
   expect((await pawl('run', 'app.ts', 'Hi')).stdout).toBe('mine\n')
+})
+
+test("a command's numbers reach it as they were typed, and a comment may follow a text", async () => {
+  const { pawl } = project({
+    'app.yaml': `${PLAIN_APP.replace('Help.', 'Help. # for now')}model: { script: [Hi] }
+checks: [{ id: a, command: [sh, -c, 'echo "$@"; exit 1', sh, 3.10, 0644, 12345678901234567890] }]`,
+  })
+  expect((await pawl('run', 'app.yaml', 'Hi')).stderr).toContain('3.10 0644 12345678901234567890')
+})
+
+test('text that YAML takes for a key is told to use quotes', async () => {
+  const { pawl } = project({ 'app.yaml': PLAIN_APP.replace('Help.', 'Rule: be kind') })
+  expect((await pawl('run', 'app.yaml', 'Hi')).stderr).toMatch(/app.yaml:5:19: .*inside quotes/s)
+})
+
+test('an app can import every entry of the package', async () => {
+  const { pawl } = project({
+    'app.ts': `import { serve } from 'pawl-agent/server'
+      import { scriptedModel } from 'pawl-agent/testing'
+      import { startWorker } from 'pawl-agent/worker'
+      const model = scriptedModel([typeof serve + typeof startWorker])
+      export default { ...${json({ roles: { main: { instructions: '' } } })}, model }`,
+  })
+  expect((await pawl('run', 'app.ts', 'Hi')).stdout).toBe('functionfunction\n')
 })
