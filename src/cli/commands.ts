@@ -149,6 +149,7 @@ function declareMeasuring(program: Command, action: Action): void {
       .requiredOption('--tasks <file>', 'JSONL, JSON or CSV')
       .option('--input-column <name>', "the column with each task's input (default: input)")
       .option('--expected-column <name>', 'the column with its expected answer (default: expected)')
+      .option('--no-expected-column', "no column has one, so the app's grader or checks decide")
       .option('--concurrency <n>', 'rollouts at once (default: 4)', whole(1))
       .option('--seed <n>', 'another seed draws every rollout anew (default: 0)', whole(0))
       .option('--detach', 'queue the rollouts for workers, and wait for them')

@@ -6,7 +6,7 @@ import { columnKey, type Entry, invalid } from './entry.ts'
 export function jsonEntries(text: string, inputNames: readonly string[]): Entry[] {
   // In one JSON document, an object opens a line only after a comma, a colon or a bracket.
   if (/[^,:[\s][ \t]*\n\s*\{/.test(text) && !/^\s*[[{]\s*[\n{]/.test(text)) return lineEntries(text)
-  const tasks = taskArray(parsed(text, 1), inputNames)
+  const tasks = taskArray(parsed(text), inputNames)
   return tasks.map((value, index) => ({ place: `task ${index + 1}`, value }))
 }
 
@@ -34,16 +34,22 @@ function taskArray(value: Json, inputNames: readonly string[]): Json[] {
   return (lists[0]?.[1] as Json[] | undefined) ?? [value]
 }
 
-function parsed(text: string, firstLine: number): Json {
+export function parsed(text: string, firstLine = 1): Json {
   try {
     return parseJson(text)
   } catch (error) {
     if (PawlError.is(error)) throw new PawlError(error.code, `line ${firstLine}: ${error.message}`)
     const cause = messageOf(error)
-    // V8 gives a position for most faults. For the rest, its message quotes the text around the fault.
-    const position = /at position (\d+)/.exec(cause)?.[1]
-    const line = firstLine + text.slice(0, Number(position ?? 0)).split('\n').length - 1
-    const place = position || !text.trim().includes('\n') ? `line ${line}` : 'top level'
-    throw invalid(place, `it is not valid JSON (${cause.replace(/\s+/g, ' ')}).`)
+    const line = firstLine + text.slice(0, faultIn(text, cause)).split('\n').length - 1
+    throw invalid(`line ${line}`, `it is not valid JSON (${cause.replace(/\s+/g, ' ')}).`)
   }
+}
+
+/** V8 gives a position for most faults. For the rest it quotes the text, from ten characters before the fault. */
+function faultIn(text: string, cause: string): number {
+  const [, position] = /at position (\d+)/.exec(cause) ?? []
+  if (position) return Number(position)
+  const [, token, cut, around] = /^Unexpected token '(.)', (\.{3})?"(.*)"\.* is not/s.exec(cause) ?? []
+  if (!token || !around) return text.trimEnd().length
+  return cut ? text.indexOf(around) + 10 : text.indexOf(token)
 }

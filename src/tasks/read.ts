@@ -15,7 +15,8 @@ import { countingRows } from './row-count.ts'
 /** The columns or fields to read, where they are not named `input` and `expected`. */
 export interface Columns {
   input?: string
-  expected?: string
+  /** `false` says that the file has no answers, whatever other columns it has. */
+  expected?: string | false
 }
 
 /** Reads a JSONL, JSON or CSV file. Every fault is a `PawlError` that names the file, the place and the cause. */
@@ -56,12 +57,12 @@ const checkerSchema = z.object({
   successExitCodes: z.array(z.int()).min(1).default([0]),
 })
 
-const ANSWER_LIKE = /^(expected.+|answer|target|label|category|output|ideal|reference|gold|groundtruth)$/
+const OWN_FIELDS = ['', 'id', 'checker', 'visibleonly']
 
 function taskOf(
   { place, value }: Entry,
   inputNames: readonly string[],
-  expectedName: string | undefined,
+  expectedName: Columns['expected'],
 ): Task {
   if (!isObject(value))
     throw invalid(place, `a task must be an object with ${JSON.stringify(inputNames[0])}.`)
@@ -88,7 +89,8 @@ function taskOf(
   if (!task.input.trim()) throw invalid(place, 'the input is empty.')
   checkSize('task', Buffer.byteLength(task.input))
 
-  const [id, expected, checker] = [field('id'), field(expectedName ?? 'expected'), field('checker')]
+  const [id, checker] = [field('id'), field('checker')]
+  const expected = expectedName === false ? undefined : field(expectedName ?? 'expected')
   if (id != null) task.id = textOf(id)
   if (expected != null) task.expected = expected
   if (String(field('visibleOnly')).toLowerCase() === 'true') task.visibleOnly = true
@@ -101,13 +103,14 @@ function taskOf(
   if (typeof expected === 'number' && Math.abs(expected) > Number.MAX_SAFE_INTEGER) {
     throw invalid(place, 'the expected number is too large to read exactly.', 'Put it in double quotes.')
   }
-  if (expected === undefined && !task.checker && !task.visibleOnly) {
-    // Left unread, such a column would let every answer that passes the checks count as right.
-    const overlooked = keys.some((key) => ANSWER_LIKE.test(key))
-    if (expectedName || overlooked) {
-      const hint = `Name the column that holds the expected answer (--expected-column). ${listed()}`
-      throw invalid(place, `there is no ${JSON.stringify(expectedName ?? 'expected')}.`, hint)
-    }
+  if (expected != null || expectedName === false || task.checker || task.visibleOnly) return task
+
+  if (expected === null) throw invalid(place, 'it has no expected answer.', 'Fill it in, or remove the task.')
+  // If one of the other columns holds the answers, leaving it unread would let any answer count as right.
+  const known = [...OWN_FIELDS, ...inputNames.map(columnKey)]
+  if (expectedName || keys.some((key) => !known.includes(key))) {
+    const hint = `Name the column that holds the answer (--expected-column), or say that none does (--no-expected-column). ${listed()}`
+    throw invalid(place, `there is no ${JSON.stringify(expectedName ?? 'expected')}.`, hint)
   }
   return task
 }

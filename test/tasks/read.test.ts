@@ -54,6 +54,7 @@ test('reads dsh tasks, tasks with no answer, and tasks from failed runs', async 
   const dsh = JSON.stringify({ tasks: [{ id: 't1', prompt: 'Fix it', checker }] })
   expect(await read('a.json', dsh)).toEqual([{ id: 't1', input: 'Fix it', checker }])
   expect(await read('a.csv', 'input\nWrite a poem')).toEqual([{ input: 'Write a poem' }])
+  expect(await read('a.csv', 'input,topic\nSing,art', { expected: false })).toEqual([{ input: 'Sing' }])
   const mixed = [
     { input: 'a', expected: 0 },
     { input: 'b', visibleOnly: true },
@@ -84,6 +85,10 @@ test.each([
   ['a.csv', 'input,expected\na,b\nTotal: 1', 'line 3: it has no expected answer'],
   ['a.csv', 'input,expected\n,b', 'line 2: the input is empty'],
   ['a.csv', 'input,expected,Expected\na,b,c', 'two fields are named "expected"'],
+  ['a.csv', 'input,Intent\na,b', 'line 2: there is no "expected"'],
+  ['a.csv', 'input,expected\na,\nb,', 'line 2: it has no expected answer'],
+  ['a.json', `[\n${LINES.join(',\n')},\n]`, 'line 4: it is not valid JSON'],
+  ['a.json', `[\n${LINES.join(',\n')},\n`, 'line 3: it is not valid JSON'],
   ['a.csv', 'text,category\na,b', 'no column is named "input"'],
   ['a.csv', Buffer.from('input\nCafé', 'latin1'), 'not UTF-8'],
   ['a.csv', 'input,expected\n', 'holds no task'],
@@ -111,6 +116,11 @@ test('an answer matches whatever its case, outer space or JSON layout', () => {
   expect(matchesExpected(' Card_Arrival\n', 'card_arrival')).toBe(true)
   expect(matchesExpected('True', true)).toBe(true)
   expect(matchesExpected('{ "b": 2, "a": "X" }', { a: 'x', b: 2 })).toBe(true)
+  expect(matchesExpected('4', '4.0')).toBe(true)
+  expect(matchesExpected('4.50', 4.5)).toBe(true)
+  expect(matchesExpected('lost card', 'lost\u00a0card')).toBe(true)
+  expect(matchesExpected('3.1', '3.10')).toBe(false)
+  expect(matchesExpected('7', '007')).toBe(false)
   expect(matchesExpected('not card_arrival', 'card_arrival')).toBe(false)
   expect(matchesExpected('{', { a: 1 })).toBe(false)
 })
