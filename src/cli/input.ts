@@ -8,6 +8,7 @@ import { messageOf, PawlError } from '../core/errors.ts'
 import type { FileInput } from '../core/files.ts'
 import { type Json, parseJson } from '../core/json.ts'
 import type { Task } from '../runtime/contract.ts'
+import { parsed } from '../tasks/json.ts'
 import { unreadable } from './files.ts'
 
 /** An argument's text: itself, a file's for `@file`, or standard input's for `-`. */
@@ -15,7 +16,8 @@ export async function readArgument(argument: string): Promise<string> {
   if (argument !== '-' && !argument.startsWith('@')) return argument
   const file = argument.slice(1)
   try {
-    return decode(await bytesOf(argument === '-' ? process.stdin : createReadStream(file), 'task'))
+    // An editor or `echo` adds a line end, and the same task must be the same with or without it.
+    return decode(await bytesOf(argument === '-' ? process.stdin : createReadStream(file), 'task')).trimEnd()
   } catch (cause) {
     const missing = (cause as NodeJS.ErrnoException).code === 'ENOENT'
     const hint = 'To give text that starts with @, pass - and write it to standard input.'
@@ -43,9 +45,9 @@ async function readAttachment(path: string): Promise<FileInput> {
 
 export async function readJsonFile(file: string): Promise<Json> {
   try {
-    return parseJson(decode(await bytesOf(createReadStream(file), 'JSON file')))
+    return parsed(decode(await bytesOf(createReadStream(file), 'JSON file')))
   } catch (cause) {
-    throw unreadable(file, cause)
+    throw unreadable(file, PawlError.is(cause, 'invalid_tasks') ? cause.message : cause)
   }
 }
 

@@ -50,9 +50,17 @@ function answerFor(program: Command, { code, exitCode, message }: CommanderError
   if (code === 'commander.version') return { json: { version }, text: version }
   if (exitCode === 0) return { json: { help }, text: help }
 
-  const verb = program.commands.find((command) => command.name() === program.args[0])
-  const hint = `See pawl ${verb ? `${verb.name()} ` : ''}--help`
+  const verb = commandOf(program)
+  const quoting = code === 'commander.excessArguments' && verb.registeredArguments.length > 0
+  const usage = verb.createHelp().commandUsage(verb)
+  const hint = `${quoting ? 'Put text with spaces in quotes. ' : ''}Usage: ${usage}. --help says more.`
   const said = help ? 'Name a command.' : message.replace(/^error: (.)/, (_, first) => first.toUpperCase())
   const answer = refusal(new PawlError('invalid_argument', said, { hint }))
   return help ? { ...answer, notes: help.split('\n').map((line) => [line]) } : answer
+}
+
+/** The deepest command that the call named. */
+function commandOf(parent: Command): Command {
+  const child = parent.commands.find((command) => command.name() === parent.args[0])
+  return child ? commandOf(child) : parent
 }

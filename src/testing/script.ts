@@ -43,6 +43,7 @@ export function turnOf<T, R extends ScriptedRequest>(script: Script<T, R>, reque
   throw new PawlError(
     'script_exhausted',
     `The model was asked for turn ${request.step + 1}, but its script has ${script.length}.`,
+    { hint: 'Add a turn to the script, or start a run on a real model with --model.' },
   )
 }
 

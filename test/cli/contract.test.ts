@@ -101,12 +101,20 @@ describe('a wrong call or an unreadable input exits 2', () => {
   })
 })
 
+test('a wrong call is shown the usage of its verb', async () => {
+  const { pawl } = project()
+  expect((await pawl('harness', 'apply', 'rev-1')).stderr).toContain(
+    'pawl harness apply [options] <app> <rev>',
+  )
+  expect((await pawl('run', 'app.yaml', 'two', 'words')).stderr).toContain('in quotes')
+})
+
 describe('a task', () => {
   test('is the same as text, as a file saved on Windows, and on standard input', async () => {
-    const { cwd } = project({ 'app.mjs': scriptedApp(['Hello']), 'task.txt': '\ufeffÜber\r\ntwo' })
+    const { cwd } = project({ 'app.mjs': scriptedApp(['Hello']), 'task.txt': '\ufeffÜber\r\ntwo\r\n' })
     const run = (task, input = '') =>
       pawl(['run', 'app.mjs', '--id', 'r', '--json', '--', task], { cwd, input })
-    for (const ended of [await run('Über\ntwo'), await run('@task.txt'), await run('-', 'Über\ntwo')]) {
+    for (const ended of [await run('Über\ntwo'), await run('@task.txt'), await run('-', 'Über\ntwo\n')]) {
       expect(ended).toMatchObject({ exit: 0, json: { usage } })
     }
     expect(await run('--other')).toMatchObject({ exit: 1, json: { error: { code: 'task_mismatch' } } })

@@ -117,6 +117,42 @@ describe('improve', () => {
     )
     expect(server.requests).toEqual([])
   })
+
+  test.each([
+    [JSON.stringify([GOOD, { ...IDLE, operation: 'add_guardrail' }]), /edit 2: there is no operation/],
+    [JSON.stringify([{ ...GOOD, component: 'memory' }]), /edit 1: .* is "guardrails"/],
+    [JSON.stringify([guardrail(['Be brief.'])]), /edit 1: the content .* one rule/],
+    [`[\n${JSON.stringify(GOOD)},\n]`, /line 3: it is not valid JSON/],
+  ])('a slip in an edits file is named, and nothing is raced: %#', async (edits, message) => {
+    const { pawl, server } = await setUp({ 'edits.json': edits })
+    const { exit, stderr } = await pawl(
+      'improve',
+      'app.yaml',
+      '--tasks',
+      'tasks.jsonl',
+      '--edits',
+      'edits.json',
+    )
+    expect([exit, stderr, server.requests]).toEqual([2, expect.stringMatching(message), []])
+    expect(stderr).toContain('edits.json: ')
+  })
+
+  test('an edit may stand alone, with its JSON content written out', async () => {
+    const content = { role: 'main', instructions: GOOD.content }
+    const { pawl } = await setUp({
+      'e.json': JSON.stringify({ operation: 'set-role-instructions', content }),
+    })
+    const { json } = await pawl(
+      'improve',
+      'app.yaml',
+      '--tasks',
+      'tasks.jsonl',
+      '--edits',
+      'e.json',
+      '--json',
+    )
+    expect(json.verdict).toBe('accept')
+  })
 })
 
 describe('eval', () => {
@@ -156,6 +192,14 @@ describe('eval', () => {
     expect((await pawl(...command, '--min-pass-rate', '0.8')).exit).toBe(1)
     expect((await pawl(...command, '--min-pass-rate', '80')).exit).toBe(2)
     expect(server.requests).toHaveLength(4)
+  })
+
+  test('a column that may hold the answers is never passed over unasked', async () => {
+    const { pawl, write } = folderFor(await modelServer(['2']))
+    write('app.yaml', `${PLAIN_APP}checks: [{ id: digit, match: '[0-9]' }]`)
+    const unnamed = command.slice(0, -2)
+    expect(await pawl(...unnamed)).toMatchObject({ exit: 2, stderr: expect.stringContaining('"Total"') })
+    expect((await pawl(...unnamed, '--no-expected-column', '--json')).json).toMatchObject({ passed: 4 })
   })
 
   test('a task with no score counts against --min-pass-rate', async () => {

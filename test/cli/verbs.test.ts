@@ -139,7 +139,12 @@ test('a run is rewound, forked, exported, imported, listed and deleted', async (
   expect(await pawl('rewind', 'r', '--to', '3', '--json')).toMatchObject(standing(0, 'stopped'))
   expect((await pawl('export', 'r', 'out')).exit).toBe(0)
   expect(await pawl('import', 'out', '--json')).toMatchObject(refused('run_exists'))
-  expect((await pawl('import', 'out', '--id', 'copy')).exit).toBe(0)
+  expect(suggested((await pawl('import', 'out', '--id', 'copy')).stdout)).toEqual([
+    'resume',
+    'copy',
+    '--app',
+    'APP',
+  ])
   expect(await pawl('resume', 'copy', '--json')).toMatchObject({
     exit: 3,
     json: { error: { code: 'app_missing' } },

@@ -16,7 +16,10 @@ export async function list(cli: Invocation, filter: RunFilter): Promise<Answer> 
   const { limit = cli.json ? Number.MAX_SAFE_INTEGER : PAGE } = filter
   const runs = cli.hasStore() ? await (await cli.open()).list({ ...filter, limit }) : []
   const last = runs.at(-1)
-  if (!last) return { json: runs, notes: cli.json ? [] : [['There are no runs.']] }
+  const none = cli.hasStore()
+    ? 'There are no runs.'
+    : `There are no runs, and no store at ${cli.settings().store}.`
+  if (!last) return { json: runs, notes: cli.json ? [] : [[none]] }
   const rows = runs.map(({ id, status, app, updatedAt, task }) => [
     bold(id),
     statusSpan(status),

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import type { RunResult } from '../../runtime/result.ts'
 import type { Answer } from '../answer.ts'
-import type { Invocation } from '../invocation.ts'
+import type { Invocation, Spell } from '../invocation.ts'
 import { nextSteps, statusLine } from '../views/result.ts'
 
 /** The answer of a verb that has done what was asked, whatever state that leaves the run in. */
@@ -38,7 +38,10 @@ export async function exportRun(cli: Invocation, id: string, folder: string): Pr
 }
 
 export async function importRun(cli: Invocation, folder: string, flags: { id?: string }): Promise<Answer> {
-  return recorded(cli, 'Imported.', await (await cli.open()).import(folder, flags))
+  const result = await (await cli.open()).import(folder, flags)
+  // An export's word is not taken for which file to load.
+  const spell: Spell = (...words) => cli.spell(...words, ...(words[0] === 'resume' ? ['--app', 'APP'] : []))
+  return recorded({ ...cli, spell }, 'Imported.', result)
 }
 
 export async function deleteRun(cli: Invocation, id: string): Promise<Answer> {

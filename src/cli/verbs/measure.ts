@@ -1,8 +1,8 @@
-import type { ImproveOptions, ImproveResult } from '../../harness/improve.ts'
+import type { ImproveResult } from '../../harness/improve.ts'
 import { editsOf } from '../../improve/race/preregistration.ts'
 import { readTasks } from '../../tasks/read.ts'
 import type { Answer } from '../answer.ts'
-import { readJsonFile } from '../input.ts'
+import { readEdits } from '../edits.ts'
 import type { Invocation } from '../invocation.ts'
 import { interruption } from '../signals.ts'
 import { bold, clipped, count, dim, green, type Line, red, splitLines, yellow } from '../text.ts'
@@ -21,7 +21,7 @@ import { table } from '../views/table.ts'
 interface TrialFlags {
   tasks: string
   inputColumn?: string
-  expectedColumn?: string
+  expectedColumn?: string | false
   concurrency?: number
   seed?: number
   detach?: boolean
@@ -67,8 +67,7 @@ export async function improve(
   file: string,
   { edits: editFile, ...flags }: TrialFlags & { edits?: string },
 ): Promise<Answer> {
-  const edits =
-    editFile === undefined ? {} : { edits: (await readJsonFile(editFile)) as ImproveOptions['edits'] }
+  const edits = editFile === undefined ? {} : { edits: await readEdits(editFile) }
   const { runtime, app, tasks, options } = await prepare(cli, file, flags)
   const result = await runtime.improve(app, tasks, {
     ...options,

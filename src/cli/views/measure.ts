@@ -19,7 +19,10 @@ export const editText = ({ operation, content }: Edit) => `${operation}: ${conte
 export function unsimulatedLines(tools: readonly string[]): Line[] {
   if (tools.length === 0) return []
   return [
-    [yellow('! '), `A task that calls ${tools.join(' or ')} can't be scored. Give each a simulate function.`],
+    [
+      yellow('! '),
+      `A task that calls ${tools.join(' or ')} can't be scored. Give ${tools.length > 1 ? 'each' : 'it'} a \`simulate\`.`,
+    ],
   ]
 }
 
