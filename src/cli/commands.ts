@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander'
 import { EXIT_BY_STATUS } from './answer.ts'
 import { decimal, each, limit, share, whole } from './flags.ts'
-import * as look from './verbs/look.ts'
+import { events, list, show } from './verbs/look.ts'
 
 /** Makes a command's handler from the function `name` of a module that is not yet loaded. */
 export type Action = <Verbs>(
@@ -11,7 +11,7 @@ export type Action = <Verbs>(
 
 const running = () => import('./verbs/run.ts')
 const deciding = () => import('./verbs/decide.ts')
-const looking = async () => look
+const looking = async () => ({ list, show, events })
 const measuring = () => import('./verbs/measure.ts')
 const revising = () => import('./verbs/harness.ts')
 const hosting = () => import('./verbs/host.ts')
