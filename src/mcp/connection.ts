@@ -10,7 +10,7 @@ import { messageOf, PawlError } from '../core/errors.ts'
 import { hashOf } from '../core/hash.ts'
 import { clip } from '../core/json.ts'
 import type { McpServer } from './definition.ts'
-import { HttpTransport } from './http.ts'
+import { HttpTransport, STREAM_ENDED } from './http.ts'
 import { ProcessTransport } from './stdio.ts'
 
 /** Long enough for `npx` to fetch a server. */
@@ -95,7 +95,8 @@ export function connection(name: string, server: McpServer, cwd: string) {
 
 /** A JSON-RPC error is no refusal: servers also send one when the tool throws, or its result is malformed. */
 function verdictOn(error: unknown, status: number | undefined): [code: string, what: string] {
-  if (error instanceof ProtocolError) return ['tool_failed', 'answered with an error']
+  if (error instanceof ProtocolError && error.code !== STREAM_ENDED)
+    return ['tool_failed', 'answered with an error']
   if (status && status < 500) return ['refused', 'did not take the call']
   const unreachable = Object(Object(error).cause).code === 'ECONNREFUSED'
   return unreachable ? ['mcp_unavailable', 'could not be reached'] : ['reply_lost', 'gave no answer']

@@ -112,7 +112,7 @@ describe('server-everything', () => {
   it('is dialled again after a restart, and a write that it dies in is unknown', async () => {
     const first = await overHttp()
     const runtime = await openRuntime()
-    const app = appWith({ ...first.server, timeout: 5000 }, [
+    const app = appWith({ ...first.server, timeout: 600_000 }, [
       call('s_echo', { message: 'hello' }),
       call('s_trigger-long-running-operation', { duration: 600, steps: 1 }),
     ])
