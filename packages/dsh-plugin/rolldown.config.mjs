@@ -1,4 +1,5 @@
 import { defineConfig } from 'rolldown'
+import { licenses } from './licenses.mjs'
 
 export default defineConfig({
   input: {
@@ -10,5 +11,6 @@ export default defineConfig({
   platform: 'node',
   // dsh supplies its own copy, which is the one that must read the plugin's Config.
   external: ['@deepseek-ai/schemastery'],
+  plugins: [licenses],
   output: { dir: 'dist', format: 'esm', cleanDir: true },
 })
