@@ -7,6 +7,7 @@ import { PawlError } from '../core/errors.ts'
 import { clip } from '../core/json.ts'
 import { withExtras, withFiles } from '../core/rich-result.ts'
 import { LINK, parentsOf } from '../core/tree.ts'
+import { programOf } from '../improve/cycle/program.ts'
 import { isText } from './diff.ts'
 import type { Workspace } from './workspace.ts'
 
@@ -143,13 +144,7 @@ const shell = define({
         `These are protected, or link outside, and were put back: ${clip(undone.join(', '), 500)}`,
       output,
     ]
-    const program = clip(
-      command
-        .trim()
-        .split(/\s+/)
-        .find((word) => !word.includes('=')) ?? '',
-      100,
-    )
+    const program = clip(programOf(command), 100)
     return withExtras(lines.filter(Boolean).join('\n'), { changes, command: { program, ok: exitCode === 0 } })
   },
 })

@@ -19,7 +19,7 @@ Promise.withResolvers ??= () => {
 // dsh adds a listener to one signal for each live agent, and some tests keep twenty.
 setMaxListeners(50)
 
-export type Reply = { text: string } | { call: string; input: object } | { error: string }
+export type Reply = { text: string } | { call: string; input?: object; id?: string } | { error: string }
 
 function* chunksOf(reply: Reply, request) {
   if ('error' in reply) {
@@ -29,7 +29,12 @@ function* chunksOf(reply: Reply, request) {
   const block =
     'text' in reply
       ? { type: 'text', text: reply.text }
-      : { type: 'tool-call', id: randomUUID(), name: reply.call, arguments: JSON.stringify(reply.input) }
+      : {
+          type: 'tool-call',
+          id: reply.id ?? randomUUID(),
+          name: reply.call,
+          arguments: JSON.stringify(reply.input) ?? '',
+        }
   yield { type: 'block-start', index: 0, blockType: block.type }
   if ('text' in reply) yield { type: 'text-delta', index: 0, text: reply.text }
   yield { type: 'block-end', index: 0, block }

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs'
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { taskHash } from '../../../src/improve/task.ts'
@@ -140,6 +140,33 @@ describe('a probe', () => {
     }
   })
 
+  it('searches no file that lies beyond a link and `..`', async () => {
+    const [cwd, other] = [scratch(), scratch()]
+    mkdirSync(join(other, 'packages'))
+    writeFileSync(join(other, 'answers'), '')
+    symlinkSync(join(other, 'packages'), join(cwd, 'node_modules'))
+    const search = { call: 'grep', input: { path: 'node_modules/../answers' } }
+    const { createAgent, addTool, events } = await world({
+      model: (request) => (isProbe(request) ? search : clerk(request)),
+    })
+    addTool('grep', () => 'found')
+    await turn(await createAgent({ cwd }), TASK)
+    expect(events[0].payload.trials[1].error).toBe('tool-unavailable: grep')
+  })
+
+  it('gets each recorded result from a provider that repeats its ids and leaves out empty arguments', async () => {
+    const opening = [
+      { call: 'clock', id: 'call_0' },
+      { call: 'search', input: { query: 'notes' }, id: 'call_0' },
+    ]
+    const model = (request) =>
+      opening[resultsOf(request).length] ?? clerk({ ...request, messages: request.messages.toSpliced(1, 4) })
+    const { run, addTool, events } = await world({ model, config: { replayScope: 'full-task' } })
+    for (const { call } of opening) addTool(call, () => call)
+    await run()
+    expect(events[0].payload.trials[1]).toMatchObject({ valid: true, metrics: { toolFailures: 0 } })
+  })
+
   it('is stopped at its step limit', async () => {
     const model = (request) => (isProbe(request) ? { call: 'read', input: {} } : clerk(request))
     const { run, events } = await world({ model })
@@ -168,7 +195,9 @@ describe('the trigger', () => {
   it.each([
     ['SERVER', 0],
     ['RATE_LIMIT', 0],
+    ['MALFORMED_RESPONSE', 0],
     ['CONTEXT_WINDOW_EXCEEDED', 1],
+    ['CONTENT_FILTER', 1],
   ])('answers three %s errors with %i proposals', async (error, proposals) => {
     const { createAgent, requests } = await world({ model: () => ({ error }) })
     const agent = await createAgent()

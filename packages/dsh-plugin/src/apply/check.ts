@@ -51,7 +51,10 @@ async function check(stage: string, profile: Profile, { dir, manifest, plan }: R
   if (smokeCmd) {
     const { code, stderr } = await runIn(profile, smokeCmd, [], { shell: true, timeout: 120_000 })
     if (code !== 0)
-      throw new PawlError('smoke-failed', `The smoke command failed (${code}): ${causeIn(stderr)}`)
+      throw new PawlError(
+        'smoke-failed',
+        `The smoke command failed (${code ?? 'killed, or out of time'}): ${causeIn(stderr)}`,
+      )
   }
   const { revId, planToken } = manifest
   const result = { revId, planToken, smoked: !!smokeCmd, checkedAt: new Date().toISOString() }

@@ -14,6 +14,10 @@ import type { RolloutConfig, RolloutResult } from './plugin.ts'
 
 const RUNNER_ROW = 'headless-runner'
 const TIMEOUT_MS = 600_000
+/** For dsh to boot, and to exit. */
+const OVERHEAD_MS = 120_000
+/** A rollout has a dsh to itself, so every background job is its own. */
+const JOB_TOOLS = ['job_list', 'job_output', 'job_kill']
 
 export interface Conditions {
   /** A folder that each rollout gets a copy of. Without one, it starts in an empty folder. */
@@ -42,7 +46,7 @@ export async function headless(
   const own = rows.find(({ id }) => id === PLUGIN)
   const list = (key: string) => [own?.config?.[key] ?? []].flat().map(String)
   const sandbox = {
-    probeTools: list('probeTools'),
+    probeTools: [...list('probeTools'), ...JOB_TOOLS],
     probeFolders: list('probeFolders'),
     probeNetwork: own?.config?.probeNetwork === true,
     workspace,
@@ -64,7 +68,8 @@ export async function headless(
       withScratch(async (cwd) => {
         if (workspace) await copyWorkspace(workspace, cwd)
         const [overlayPath, resultPath] = [join(copy.home, 'rollout.yml'), join(copy.home, 'rollout.json')]
-        const config: RolloutConfig = { ...sandbox, maxSteps, maxTokens: Number.MAX_SAFE_INTEGER, resultPath }
+        const limits = { maxSteps, maxTokens: Number.MAX_SAFE_INTEGER, timeoutMs: TIMEOUT_MS }
+        const config: RolloutConfig = { ...sandbox, ...limits, resultPath }
         const overlay = [
           { insert: [{ id: 'harness2-rollout', name, config }] },
           // In the overlay, a task can be of any length and can't be taken for a flag.
@@ -73,7 +78,8 @@ export async function headless(
           { id: PLUGIN, ...ownPatch },
         ]
         await writeFile(overlayPath, formatRows(overlay))
-        const exit = await runDsh(copy, ['--patch', overlayPath, 'rollout'], { cwd, timeout: TIMEOUT_MS })
+        const timeout = TIMEOUT_MS + OVERHEAD_MS
+        const exit = await runDsh(copy, ['--patch', overlayPath, 'rollout'], { cwd, timeout })
         return { ...exit, result: await readJson<RolloutResult>(resultPath) }
       }),
     )

@@ -8,6 +8,7 @@ export interface RolloutConfig extends Allowances, Limits {
   mode: Mode
   /** The folder that the agent has a copy of. */
   workspace?: string
+  timeoutMs: number
   resultPath: string
 }
 
@@ -32,7 +33,10 @@ export function apply(ctx: Context, config: RolloutConfig): void {
   )
   ctx.on('agent/status', ({ agent, status }) => {
     const transcript = transcripts.get(agent)
-    if (status !== 'idle' || !transcript) return
+    if (!transcript) return
+    // Ended from outside, dsh would leave no result, and an agent that hangs would pass for an outage.
+    if (status === 'running')
+      return void setTimeout(() => agent.cancel({ kind: 'parent' }), config.timeoutMs).unref()
     const result: RolloutResult = { ...transcript, model: `${agent.options.provider}/${agent.options.model}` }
     writeFileSync(config.resultPath, JSON.stringify(result))
   })

@@ -15,14 +15,14 @@ interface RecordedCall {
 
 /** What the calls among these events gave. A probe has a folder of its own, so calls on files are left out. */
 export function recordedCalls(events: readonly SessionEvent[]): RecordedCall[] {
-  const calls = new Map(
-    events.flatMap(({ type, data }) => (type === 'tool/call' ? [[data.callId, data]] : [])),
-  )
-  return events.flatMap(({ type, data }) => {
-    const [result] = type === 'tool/result' ? data.message.content : []
-    const call = result && calls.get(result.toolCallId)
-    if (!result || !call || LOCAL_TOOLS.includes(call.name)) return []
-    const inputHash = hashOf(parseLine(call.arguments))
+  const calls = new Map(events.flatMap(({ type, seq, data }) => (type === 'tool/call' ? [[seq, data]] : [])))
+  return events.flatMap((event) => {
+    if (event.type !== 'tool/result') return []
+    // Not by its id, which a provider may use again, and which compaction repeats on a shortened result.
+    const call = calls.get(event.sourceEventSeqs?.[0] ?? -1)
+    if (!call || LOCAL_TOOLS.includes(call.name)) return []
+    const [result] = event.data.message.content
+    const inputHash = hashOf(parseLine(call.arguments || '{}'))
     return { name: call.name, inputHash, text: textIn(result.content), failed: !!result.isError }
   })
 }

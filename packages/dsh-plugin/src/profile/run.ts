@@ -20,12 +20,19 @@ export interface Exit {
 export function runIn(profile: Profile, file: string, args: string[], options: RunOptions) {
   const env = { ...process.env, DSH_HOME: profile.home, HARNESS2_PROFILE: profile.name }
   return new Promise<Exit>((done, fail) => {
-    execFile(file, args, { ...options, env, maxBuffer: 64 * 1024 * 1024 }, (error, stdout, stderr) => {
-      if (typeof error?.code !== 'string')
-        return done({ code: error ? (error.code ?? null) : 0, stdout, stderr })
-      const hint = 'Put dsh on PATH, or name it with --cli.'
-      fail(new PawlError('dsh-failed', `Could not run ${file}: ${error.message}`, { cause: error, hint }))
-    }).stdin?.end()
+    const child = execFile(
+      file,
+      args,
+      { ...options, env, maxBuffer: 64 * 1024 * 1024 },
+      (error, stdout, stderr) => {
+        // dsh answers the signal of a timeout by exiting with 0.
+        if (typeof error?.code !== 'string')
+          return done({ code: child.killed ? null : child.exitCode, stdout, stderr })
+        const hint = 'Put dsh on PATH, or name it with --cli.'
+        fail(new PawlError('dsh-failed', `Could not run ${file}: ${error.message}`, { cause: error, hint }))
+      },
+    )
+    child.stdin?.end()
   })
 }
 

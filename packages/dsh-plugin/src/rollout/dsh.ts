@@ -49,9 +49,15 @@ export function contextOf(ctx: Context, session: Session): TokenCount {
   return { count: Math.ceil(request.length / 4), measured: false }
 }
 
-const OWN_FAULTS = ['CONTEXT_WINDOW_EXCEEDED', 'INVALID_REQUEST', 'EMPTY_RESPONSE', 'MALFORMED_RESPONSE']
+const OWN_FAULTS = [
+  'CONTEXT_WINDOW_EXCEEDED',
+  'INVALID_REQUEST',
+  'UNSUPPORTED_CONTENT',
+  'EMPTY_RESPONSE',
+  'CONTENT_FILTER',
+]
 
-/** Whatever is not known to depend on the request: a 500, a 429, a bad key, a dropped connection. */
+/** Whatever is not known to depend on the request: a 500, a 429, a bad key, a broken stream. */
 export function isOutage({ code }: LlmFailure): boolean {
   return !OWN_FAULTS.includes(code)
 }

@@ -16,7 +16,7 @@ const TOOLCHAINS = [
 ]
 
 export function realPath(path: string): string | undefined {
-  return existsSync(path) ? realpathSync(path) : undefined
+  return existsSync(path) ? realpathSync.native(path) : undefined
 }
 
 /** Whether a file lies in one of these folders, once links are followed. */

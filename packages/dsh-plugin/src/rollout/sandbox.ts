@@ -1,11 +1,10 @@
-import { existsSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { join, resolve } from 'node:path'
+import { isAbsolute, join, resolve, sep } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { readCall, SHELLS } from './calls.ts'
 import { service } from './dsh.ts'
-import { liesIn, sharedFolders } from './reach.ts'
+import { liesIn, realPath, sharedFolders } from './reach.ts'
 import { type Isolate, isolation } from './shell.ts'
 
 /** What the user grants to probes and rollouts, beyond what is safe anywhere. */
@@ -70,13 +69,10 @@ export function confine(
   const cwd = agent.session.header.cwd ?? process.cwd()
 
   function outOfReach(name: string, input: unknown): boolean {
-    const { file_path, path = file_path } = Object(input)
-    if (!LOCAL_TOOLS.includes(name)) return false
-    return [file_path, path].some((given) => {
-      const file = resolve(cwd, String(given ?? '.'))
-      // dsh keeps long results in temporary folders of its own, and tells the agent to read them there.
-      return existsSync(file) && !liesIn([cwd, ...readable], file) && !file.startsWith(join(tmpdir(), 'dsh-'))
-    })
+    return (
+      LOCAL_TOOLS.includes(name) &&
+      filesNamed(input, cwd).some((file) => !isSpill(file) && !liesIn([cwd, ...readable], file))
+    )
   }
   scope.tools.guard(({ name, arguments: input }) => {
     if (!scope.tools.get(name, agent) || (tools.has(name) && !outOfReach(name, input))) return undefined
@@ -97,4 +93,20 @@ export function confine(
       return bash.execute({ ...(input as object), command: isolate(command, cwd, readable) }, exec)
     },
   })
+}
+
+/** The files that a call may mean. After a link, `..` leads one way for `read` and another for `grep`. */
+function filesNamed(input: unknown, cwd: string): string[] {
+  const { file_path, path } = Object(input)
+  return [file_path, path]
+    .filter((given) => typeof given === 'string')
+    .flatMap((given) => [resolve(cwd, given), isAbsolute(given) ? given : cwd + sep + given])
+    .flatMap((file) => realPath(file) ?? [])
+}
+
+/** dsh keeps long results in temporary folders of its own, and tells the agent to read them there. */
+function isSpill(file: string): boolean {
+  return ['dsh-spill-', 'dsh-subprocess-'].some((name) =>
+    file.startsWith(join(realPath(tmpdir()) ?? '', name)),
+  )
 }

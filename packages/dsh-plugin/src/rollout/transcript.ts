@@ -1,5 +1,6 @@
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
+import type { LlmFailure } from '@deepseek-ai/dsh-llm'
 import type { TokenCount } from '../../../../src/improve/cycle/host.ts'
 import { readCall } from './calls.ts'
 import { contextOf, isOutage, textIn, tokensOf } from './dsh.ts'
@@ -33,6 +34,9 @@ export function supervise(
   const tokens = { count: 0, measured: true }
   const transcript: Transcript = { calls: [], steps: 0, tokens, text: '', completed: false }
   let lastStepTokens = 0
+  const noteFailure = (failure: LlmFailure) => {
+    transcript.outage = isOutage(failure) ? `${failure.code}: ${failure.message}` : undefined
+  }
 
   confine(scope, agent, sandbox, (tool) => {
     transcript.unavailable ??= tool
@@ -41,6 +45,15 @@ export function supervise(
     const { operation, failure } = readCall(exec, result)
     if (exec.agent === agent) transcript.calls.push({ operation, ok: !failure })
   })
+  // An outage stands until the model answers, so an agent that is stopped during dsh's retries is not blamed.
+  scope.on(
+    'agent/request-error',
+    ({ failure, signal }, next) => {
+      if (!signal.aborted) noteFailure(failure)
+      return next()
+    },
+    { prepend: true },
+  )
   scope.on('session/event', (session, event) => {
     if (session !== agent.session) return
     if (event.type === 'assistant/message') {
@@ -48,15 +61,14 @@ export function supervise(
       lastStepTokens = usage ? tokensOf(usage) : contextOf(scope, session).count
       tokens.count += lastStepTokens
       tokens.measured &&= usage !== undefined
+      transcript.outage = undefined
       transcript.text = textIn(message.content)
       if (transcript.text.trim() || message.content.some((block) => block.type === 'tool-call'))
         transcript.steps++
     } else if (event.type === 'turn/end') {
       const { reason } = event.data
       transcript.completed = reason.kind === 'completed'
-      if (reason.kind === 'error' && isOutage(reason.error)) {
-        transcript.outage = `${reason.error.code}: ${reason.error.message}`
-      }
+      if (reason.kind === 'error') noteFailure(reason.error)
     }
   })
   scope.on('agent/pre-step', async (_, next) => {
