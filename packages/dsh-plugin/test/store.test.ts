@@ -10,6 +10,7 @@ import { createBody, verifyBody } from '../../../src/improve/cycle/bodies.ts'
 import { parseEntry } from '../../../src/improve/cycle/ledger.ts'
 import { collectBodies, getBody, putBody } from '../src/store/bodies.ts'
 import { appendLine, readLines } from '../src/store/lines.ts'
+import { enqueue } from '../src/store/notes.ts'
 import { scratch, world } from './world.ts'
 
 const node = (...args: string[]) => promisify(execFile)(process.execPath, args)
@@ -97,23 +98,26 @@ describe('edit bodies', () => {
     expect(() => verifyBody(stored, good)).toThrow('is damaged')
   })
 
-  it('are collected when old and not applied, and never without a ledger', async () => {
+  it('are collected when old and neither applied nor queued, and never without a ledger', async () => {
     const folder = scratch()
     const [edits, ledger] = [join(folder, 'edits'), join(folder, 'ledger.jsonl')]
-    const [applied, old, renewed] = ['a', 'b', 'c'].map((text) => body('domain', undefined, text))
-    for (const each of [applied, old, renewed]) await putBody(edits, each)
+    const [applied, old, renewed, queued] = ['a', 'b', 'c', 'd'].map((text) =>
+      body('domain', undefined, text),
+    )
+    for (const each of [applied, old, renewed, queued]) await putBody(edits, each)
+    await enqueue(edits, queued)
     writeFileSync(join(edits, 'notes.json'), '')
     for (const name of readdirSync(edits)) utimesSync(join(edits, name), 0, 0)
     await putBody(edits, renewed)
 
     await collectBodies(edits, ledger, Date.now())
-    expect(readdirSync(edits)).toHaveLength(4)
+    expect(readdirSync(edits)).toHaveLength(5)
     writeFileSync(
       ledger,
       `{"event":"compose/applied","payload":{"appliedEdits":[{"contentHash":"${applied.contentHash}"`,
     )
     await collectBodies(edits, ledger, Date.now())
-    expect(readdirSync(edits)).toHaveLength(3)
+    expect(readdirSync(edits)).toHaveLength(4)
     expect(await getBody(edits, old)).toBeUndefined()
   })
 })

@@ -5,6 +5,7 @@ import { hashOf } from '../../../../src/core/hash.ts'
 import { type BodyRef, type EditBody, isBodyOf, parseBody } from '../../../../src/improve/cycle/bodies.ts'
 import { readText, tolerate, writeJson } from './files.ts'
 import { parseLine, readLines } from './lines.ts'
+import { readQueue } from './notes.ts'
 
 const MAX_AGE_MS = 7 * 24 * 60 * 60 * 1000
 const BODY_FILE = /^([0-9a-f]{64})(\.[0-9a-f]{16})?\.json$/
@@ -39,14 +40,15 @@ export async function putBody(editsDir: string, body: EditBody): Promise<void> {
   )
 }
 
-/** Deletes week-old bodies that no applied edit cites. Without a ledger nothing is known, so all stay. */
+/** Deletes week-old bodies that are neither applied nor queued. Without a ledger nothing is known, so all stay. */
 export async function collectBodies(editsDir: string, ledgerPath: string, now: number): Promise<void> {
   // Matched as text, so that even a damaged record protects what it cites.
   const cited = await readLines(ledgerPath, (line) =>
     line.includes('compose/applied') ? (line.match(/[0-9a-f]{64}/g) ?? []) : undefined,
   )
   if (!cited) return
-  const keep = new Set<string>(cited.flat())
+  const queued = (await readQueue(editsDir)).map(({ contentHash }) => contentHash.slice(-64))
+  const keep = new Set([...cited.flat(), ...queued])
   for (const name of (await readdir(editsDir).catch(tolerate('ENOENT'))) ?? []) {
     const hash = BODY_FILE.exec(name)?.[1]
     if (!hash || keep.has(hash)) continue
