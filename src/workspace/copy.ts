@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { mkdir, mkdtemp, realpath, rm, symlink, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -44,6 +45,7 @@ export async function openCopy(options: CopyOptions) {
         await rm(point, { recursive: true, force: true })
       await mkdir(canMount(options) ? point : join(point, '..'), { recursive: true })
       if (!canMount(options)) await symlink(from, point)
+      await makeRoomForVite(from)
       mounts.push({ source: from, path })
     }
     return mounts
@@ -78,4 +80,13 @@ export async function openCopy(options: CopyOptions) {
       return tree
     },
   }
+}
+
+/**
+ * Vite can't load its config without writing to this folder, and the sandbox can lay a writable one only over one
+ * that is there. It stays empty.
+ */
+async function makeRoomForVite(dependencies: string): Promise<void> {
+  if (!['vite', 'vitest'].some((name) => existsSync(join(dependencies, name)))) return
+  await mkdir(join(dependencies, '.vite-temp')).catch(() => {})
 }

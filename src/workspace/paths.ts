@@ -28,10 +28,19 @@ export function patternsIn(text: string, folder: string): string[] {
   const prefix = folder.replace(/[\\*?[\]!#]/g, '\\$&')
   return lines.map((line) => {
     const pattern = line.replace(/^!/, '')
-    const anchored = pattern.trimEnd().slice(0, -1).includes('/')
-    return `${pattern === line ? '' : '!'}${prefix}${anchored ? '' : '**/'}${pattern.replace(/^\//, '')}`
+    return `${pattern === line ? '' : '!'}${prefix}${isAnchored(pattern) ? '' : '**/'}${pattern.replace(/^\//, '')}`
   })
 }
+
+/** What a folder's pattern says of the files in its subfolder `name`, as it would be written there. */
+export function patternsBelow(line: string, name: string): string[] {
+  if (!isAnchored(line)) return [line]
+  const [, sign, head, rest] = /^(!?)\/?([^/]+)\/(\S.*)$/.exec(line) ?? []
+  if (head === '**') return [line, ...patternsBelow(`${sign}/${rest}`, name)]
+  return head && matcher([`/${head}`])(`${name}/`) ? [`${sign}/${rest}`] : []
+}
+
+const isAnchored = (pattern: string) => pattern.trimEnd().slice(0, -1).includes('/')
 
 /** Follows a model's path through a tree, links included. No disk is involved, so nothing can race it. */
 export async function resolvePath(

@@ -1,10 +1,18 @@
 import type { Stats } from 'node:fs'
 import { lstat, readdir, readFile } from 'node:fs/promises'
-import { join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { PawlError } from '../core/errors.ts'
 import type { FileRef, FolderSnapshot } from '../core/tree.ts'
 import { type Bodies, readEntry, statOf } from './disk.ts'
-import { DEFAULT_IGNORED, DEPENDENCIES, leftOut, type Matcher, patternsIn } from './paths.ts'
+import {
+  DEFAULT_IGNORED,
+  DEPENDENCIES,
+  leftOut,
+  type Matcher,
+  matcher,
+  patternsBelow,
+  patternsIn,
+} from './paths.ts'
 
 const MAX_FILES = 50_000
 const MAX_MEGABYTES = 200
@@ -54,15 +62,15 @@ interface SnapshotOptions {
 
 export async function snapshotOf(root: string, options: SnapshotOptions): Promise<FolderSnapshot> {
   const fromGit: string[] = []
-  const patterns = () => [...DEFAULT_IGNORED, ...fromGit, ...options.ignore]
+  const inherited = (await inheritedBy(root)) ?? []
+  const patterns = () => [...inherited, ...DEFAULT_IGNORED, ...fromGit, ...options.ignore]
   const mounts: string[] = []
   const walk: Walk = {
     skips: leftOut(patterns()),
     async enter(folder, names) {
       mounts.push(...names.filter((name) => DEPENDENCIES.includes(name)).map((name) => folder + name))
-      const file = join(root, folder, '.gitignore')
-      if (!names.includes('.gitignore') || !(await statOf(file))?.isFile()) return
-      fromGit.push(...patternsIn(new TextDecoder().decode(await readFile(file)), folder))
+      if (!names.includes('.gitignore')) return
+      fromGit.push(...(await readPatterns(join(root, folder, '.gitignore'), folder)))
       walk.skips = leftOut(patterns())
     },
   }
@@ -74,6 +82,21 @@ export async function snapshotOf(root: string, options: SnapshotOptions): Promis
     else files.push([path, options.bodies.put(bytes, mode)])
   }
   return { files, ignore: [...patterns(), ...secret], mounts }
+}
+
+/** What the repository around a folder ignores in it. Undefined if there is none, or it ignores the whole folder. */
+async function inheritedBy(folder: string): Promise<string[] | undefined> {
+  if (await statOf(join(folder, '.git'))) return readPatterns(join(folder, '.git/info/exclude'))
+  const [parent, name] = [dirname(folder), basename(folder)]
+  const above = parent === folder ? undefined : await inheritedBy(parent)
+  if (!above) return undefined
+  const patterns = [...above, ...(await readPatterns(join(parent, '.gitignore')))]
+  return matcher(patterns)(`${name}/`) ? undefined : patterns.flatMap((line) => patternsBelow(line, name))
+}
+
+async function readPatterns(file: string, folder = ''): Promise<string[]> {
+  if (!(await statOf(file))?.isFile()) return []
+  return patternsIn(new TextDecoder().decode(await readFile(file)), folder)
 }
 
 /** The pattern that matches one path. */

@@ -144,6 +144,26 @@ describe('the private copy', () => {
     expect(await resultsOf(runtime, id)).toEqual(['.gitignore\nkeep.log\nmade\nsub/.gitignore\nsub/x/made'])
   })
 
+  it.each([
+    ['apps/web', 'keep.pem\nmain.js\nsrc/dist\ntop'],
+    ['scratch', 'a.pem'],
+  ])(
+    'of %s leaves out what the repository around it ignores, unless that is all of it',
+    async (path, listed) => {
+      const files = 'a.pem keep.pem top dist/a src/dist src/gen/a local mine main.js'.split(' ')
+      const repository = folderOf({
+        '.git/info/exclude': 'mine',
+        '.gitignore': '*.pem\n/top\n/apps/*/dist/\n**/web/src/gen\napps/api/main.js\nscratch/\n',
+        'apps/.gitignore': 'web/local\n!/web/keep.pem\n',
+        'scratch/a.pem': '',
+        ...Object.fromEntries(files.map((file) => [`apps/web/${file}`, ''])),
+      })
+      expect((await work(join(repository, path), [call('search_files')], { tools })).results).toEqual([
+        listed,
+      ])
+    },
+  )
+
   it('is refused by name when it is too large, or is not there', async () => {
     const folder = folderOf({ huge: '' })
     truncateSync(join(folder, 'huge'), 2 ** 30)

@@ -80,6 +80,13 @@ describe('the shell', () => {
     expect(readdirSync(outside)).toEqual([])
   })
 
+  it('lets Vite write its config among dependencies that it has never run in', async () => {
+    const folder = folderOf({ 'node_modules/vite/index.js': '' })
+    const temporary = 'node_modules/.vite-temp'
+    const { results } = await work(folder, [shell(`mkdir -p ${temporary} && touch ${temporary}/config.mjs`)])
+    expect([results[0], readdirSync(join(folder, temporary))]).toEqual(['Exit code 0.', []])
+  })
+
   it('reads dependencies and exposed folders, and changes neither', async () => {
     const folder = folderOf({
       'node_modules/a/index.js': 'console.log("a")',
