@@ -10,7 +10,7 @@ import type { McpServer } from './definition.ts'
 import { resultOf } from './results.ts'
 
 /** A server's tools, as though the app had written them. */
-export interface McpTools {
+interface McpTools {
   tools: Record<string, ToolDefinition>
   /** Values given to the server that must not reach a journal. */
   secrets: string[]

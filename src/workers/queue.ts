@@ -83,7 +83,7 @@ function isLostJob({ code, message }: Error & { code?: unknown }): boolean {
   return typeof code === 'number' || message.startsWith('could not renew lock')
 }
 
-export interface QueueOptions extends Attendant {
+interface QueueOptions extends Attendant {
   address: Address
   name: string
   concurrency: number

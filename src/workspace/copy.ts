@@ -12,7 +12,7 @@ import { listFiles } from './scan.ts'
 /** A file's times prove it unchanged only if they were this old when it was read: some disks count in seconds. */
 const SETTLED = 2000
 
-export interface CopyOptions extends Omit<Cell, 'folder' | 'mounts' | 'hide'> {
+interface CopyOptions extends Omit<Cell, 'folder' | 'mounts' | 'hide'> {
   /** The user's folder. */
   source: string
   mounts: readonly string[]

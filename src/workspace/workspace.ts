@@ -26,7 +26,7 @@ import { leftOut, type Matcher, matcher, resolvePath, staysInside } from './path
 import { checkSandbox, type Job } from './sandbox.ts'
 import { exactly, snapshotOf } from './scan.ts'
 
-export interface WorkspaceParts {
+interface WorkspaceParts {
   declared: WorkspaceDeclaration
   /** The user's folder, and the others that commands may read. */
   source: string

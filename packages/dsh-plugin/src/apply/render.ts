@@ -8,7 +8,7 @@ import type { Row } from '../profile/rows.ts'
 const PROMPT_ROW = 'system-prompt'
 
 /** One `persona` up to dsh 0.1.0, and a prefix and a suffix from 0.1.3. Each ignores the other's keys. */
-export type PersonaKeys = 'single' | 'split'
+type PersonaKeys = 'single' | 'split'
 
 export function personaKeysOf(rows: Row[]): PersonaKeys | undefined {
   const config = rows.find((row) => row.id === PROMPT_ROW)?.config ?? {}

@@ -11,7 +11,7 @@ import type { Patches } from './patches.ts'
 import { recordedCalls, replay } from './replay.ts'
 
 /** The failing agent, as every arm of one cycle finds it. */
-export interface Scene {
+interface Scene {
   ctx: Context
   parent: Agent
   patches: Patches
