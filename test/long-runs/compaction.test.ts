@@ -79,6 +79,7 @@ describe('with a stated window', () => {
   })
 
   // The scripted model refuses any history with a call or a result on its own.
+  // https://github.com/langchain-ai/deepagents/issues/270
   it('fits every request, and parts no call from its result', async () => {
     const runtime = await openRuntime()
     const replies = fc.array(
@@ -153,6 +154,7 @@ describe('when a provider says that the window is full', () => {
     expect(await against(() => 4000, pages(60))).toMatchObject({ status: 'completed', refused: 1 })
   })
 
+  // https://github.com/langchain-ai/deepagents/issues/5913
   it('gets there though the summariser overflows too', async () => {
     const { status, refused } = await against(() => 1500, [page(30_000), ...pages(5)])
     expect([status, refused > 1]).toEqual(['completed', true])

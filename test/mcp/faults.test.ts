@@ -136,6 +136,7 @@ describe('an MCP server', () => {
   })
 })
 
+// https://github.com/modelcontextprotocol/typescript-sdk/issues/2023
 describe('a stubborn server behind a wrapper', () => {
   const wrapped = (mark) => ({
     command: ['sh', '-c', '"$@"; true', 'sh', ...command, mark],

@@ -172,6 +172,8 @@ const PROVIDERS = {
 }
 
 describe.each(Object.entries(PROVIDERS))('%s', (name, { events, sentBack, expected, overflow }) => {
+  // https://github.com/openai/openai-agents-js/issues/791
+  // https://github.com/mastra-ai/mastra/issues/17457
   test('sends reasoning back unchanged after a restart', async () => {
     const reply = await ask((await provided(name, [sse(events)])).model)
     expect(reply).toMatchObject({ finish: 'complete', tokens: { input: 20, output: 7, cached: 15 } })
@@ -183,6 +185,7 @@ describe.each(Object.entries(PROVIDERS))('%s', (name, { events, sentBack, expect
     expect(JSON.stringify(requests[0].headers)).toContain(KEY)
   })
 
+  // https://github.com/ollama/ollama/issues/17118
   test('retries a stream that closes cleanly at any point before its final event', async () => {
     for (let length = 0; length < events.length; length++) {
       const { model, requests } = await provided(name, [sse(events.slice(0, length)), sse(events)])

@@ -71,6 +71,7 @@ test.each([
   expect([reply.finish, Object.keys(reply.rejected)]).toEqual([expected, ['call_0_0']])
 })
 
+// https://github.com/ggml-org/llama.cpp/issues/20198
 test('arguments sent as an object fail clearly, where the call could have vanished', async () => {
   const call = { index: 0, id: 'a', function: { name: 'weather', arguments: oslo.input } }
   const { model, server } = await served([sse([chunk({ tool_calls: [call] }), chunk({}, 'stop')])])

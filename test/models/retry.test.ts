@@ -33,6 +33,7 @@ test('backs off with jitter up to a cap, then stops with the cause', async () =>
   expect(server.requests).toHaveLength(5)
 })
 
+// https://github.com/vercel/ai/issues/7247
 test.each([
   [{ 'retry-after': '90' }, 90_000],
   [{ 'retry-after': 'Tue, 01 Jan 2030 00:02:00 GMT' }, 120_000],

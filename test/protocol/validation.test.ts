@@ -27,6 +27,7 @@ async function verdictsOf({ events }) {
 }
 
 describe('a judge', () => {
+  // https://github.com/promptfoo/promptfoo/pull/10611
   test.each([
     '{"reason": "It looks good."}',
     '{"verdict": "PASS?"}',

@@ -60,6 +60,7 @@ test('an approval that has expired can no longer be given, and counts as denied'
   expect(resultsSeen(app)[0].value).toContain('in time')
 })
 
+// https://github.com/langchain-ai/langgraph/issues/6533
 test('several are answered in any order, each for its own call, and the journal says who decided', async () => {
   const { app, runtime, paid, id, pending } = await gated([calls(pay(1), pay(2), pay(3)), 'Done.'])
   await runtime.approve(id, pending[2].id, { by: 'finance' })
@@ -74,6 +75,7 @@ test('several are answered in any order, each for its own call, and the journal 
   expect(decisions.map(({ by }) => by)).toEqual(['finance', 'audit', 'operator'])
 })
 
+// https://github.com/mastra-ai/mastra/issues/20443
 test.each(['approve', 'deny'])('of an approval and a rival %s, one wins and one is told', async (verb) => {
   const { runtime, open, paid, id, item } = await gated()
   const rival = await open()
@@ -86,6 +88,8 @@ test.each(['approve', 'deny'])('of an approval and a rival %s, one wins and one 
   expect(paid).toEqual(decision === 'approved' ? [5] : [])
 })
 
+// https://github.com/langchain-ai/langgraph/issues/7780
+// https://github.com/pydantic/pydantic-ai/issues/6536
 test('in a loop of writes and pauses under one provider id, nothing is redone or carried over', async () => {
   const turn = (amount) => ({ calls: [{ id: 'call_0', name: 'pay', input: { amount } }] })
   const script = [1, 100, 2, 100, 3, 100].map(turn).concat('Done.')

@@ -74,6 +74,7 @@ test.each([
   expect(await eventsOf(runtime, id)).toEqual(before)
 })
 
+// https://github.com/czpython/druks/issues/619
 test('after a deploy, a parked run shows as blocked, and no longer once the app is put back', async () => {
   const { id, item, deploy } = await parked()
   const changed = await deploy(shop({}, instructed('New.')))

@@ -120,6 +120,7 @@ describe('over HTTP', () => {
     return { ...result, requests: server.requests, run, open }
   }
 
+  // https://github.com/vllm-project/vllm/issues/53269
   test('arguments that the token cap cut off run nothing, though the reply ends as a tool call', async () => {
     const { output, requests, run } = await served([
       calls(['pay', { amount: 1 }], ['pay', '{"amo']),

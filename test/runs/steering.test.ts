@@ -26,6 +26,7 @@ describe('a tree of traces', () => {
     return appOf(script, { work }, { roles })
   }
 
+  // https://github.com/openai/openai-agents-js/issues/1147
   test('two children in one role, restored after a pause, each get their own answer', async () => {
     const store = await newStore()
     const app = tree({ Go: ['Oslo', 'Lima'] }, { approval: true, run: ({ objective }) => `did ${objective}` })
@@ -39,6 +40,7 @@ describe('a tree of traces', () => {
     expect((await later.resume(id)).output).toMatch(/t1 is done.*denied.*t2 is done.*did Lima/s)
   })
 
+  // https://github.com/mastra-ai/mastra/issues/24780
   test('a cancel reaches a grandchild that is only on disk', async () => {
     const [store, run] = [await newStore(), vi.fn()]
     const app = tree({ Go: ['Child'], Child: ['Grandchild'] }, { approval: true, run })
@@ -73,6 +75,7 @@ describe('a tree of traces', () => {
   })
 })
 
+// https://github.com/langchain-ai/langgraph/issues/7417
 test('a long tool call keeps its run', async () => {
   const [store, time, run] = [await newStore(), clock(), vi.fn(hang)]
   const app = appOf([call('build')], { build: { effect: 'idempotent', run } })
