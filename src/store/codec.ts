@@ -21,7 +21,7 @@ export interface Sealed {
 export const seal = (body: string): [checksum: number, body: string] => [crc32(body), body]
 
 export function unseal<T>({ checksum, body }: Sealed): T {
-  if (crc32(body) === checksum) return parseStored(body)
+  if (typeof body === 'string' && crc32(body) === checksum) return parseStored(body)
   throw new PawlError('store_corrupt', 'The store holds a record that does not match its checksum.')
 }
 

@@ -8,6 +8,8 @@ export interface Database {
   readonly secrets?: readonly string[]
   /** Transactions that begin with this take turns. A database that has one writer at a time needs none. */
   readonly takeTurns?: Statement
+  /** Notes in a run's row that its journal has come this far, so that damage can't hide an effect's intent. */
+  readonly witness?: (key: number, seq: number) => Statement
   query<Row>(...statement: Statement): Promise<Row[]>
   /** Runs the statements as one transaction. Resolves to false if one breaks a constraint. */
   commit(statements: Statement[], flush: boolean): Promise<boolean>

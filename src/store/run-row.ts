@@ -1,6 +1,6 @@
 import type { RunConfigSnapshot } from '../core/declaration.ts'
 import type { Entry } from '../core/records.ts'
-import type { Statement } from './database.ts'
+import type { Database, Statement } from './database.ts'
 import type { Commit, RunNotes, RunSummary } from './store.ts'
 
 // A run's row is an index over its journal, written in the same transaction. A commit that may leave work
@@ -49,9 +49,11 @@ export function insertRun(
 }
 
 /** Nothing, for the commit of an ordinary step. */
-export function updateRun(key: number, { entries, summary }: Commit): Statement[] {
+export function updateRun(key: number, commit: Commit, witness: Database['witness']): Statement[] {
+  const { entries, summary, flush } = commit
   if (!summary) {
-    if (!entries.some((entry) => entry.type === 'pending.resolved')) return []
+    if (!entries.some((entry) => entry.type === 'pending.resolved'))
+      return flush && witness ? [witness(key, changeIn(entries)[0])] : []
     return [
       ['UPDATE runs SET changed = ?, changed_at = ?, due_at = 0 WHERE key = ?', ...changeIn(entries), key],
     ]

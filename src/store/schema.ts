@@ -18,7 +18,7 @@ CREATE TABLE runs (
   notes      TEXT NOT NULL,
   config     TEXT NOT NULL,   -- the config hash of its app
   projected  BIGINT,          -- its projector's cursor, if it has a projector
-  changed    BIGINT NOT NULL, -- the last entry that changed its lifecycle or brought a decision
+  changed    BIGINT NOT NULL, -- the last entry that changed its lifecycle or brought a decision; on SQLite, or was flushed
   changed_at BIGINT NOT NULL,
   knocks     BIGINT NOT NULL DEFAULT 0, -- the appends that others have lost to its owner
   due_at     BIGINT           -- when a worker should next look at it; 0 is at once
@@ -62,7 +62,9 @@ CREATE TABLE logs (
 CREATE INDEX logs_by_run ON logs (run) WHERE run IS NOT NULL;
 `
 
-export const SCHEMA = tables('INTEGER PRIMARY KEY AUTOINCREMENT')
+export const SCHEMA = `${tables('INTEGER PRIMARY KEY AUTOINCREMENT')}
+CREATE INDEX runs_by_id_again ON runs (id); -- see cross-check.ts
+`
 
 export function checkFormat(version: number, what: string): void {
   if (version <= FORMAT_VERSION) return

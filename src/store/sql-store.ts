@@ -91,7 +91,9 @@ export function sqlStore(database: Database): Store {
     },
 
     append: (key, next) =>
-      fairly(key, () => commit([...statementsOf(next, BY_KEY, key), ...updateRun(key, next)], next.flush)),
+      fairly(key, () =>
+        commit([...statementsOf(next, BY_KEY, key), ...updateRun(key, next, database.witness)], next.flush),
+      ),
 
     async read(key, after = 0, limit = Number.MAX_SAFE_INTEGER) {
       const sql = 'SELECT checksum, body FROM entries WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?'

@@ -11,6 +11,7 @@ import {
 import { basename, dirname, join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { PawlError } from '../core/errors.ts'
+import { crossChecked } from './cross-check.ts'
 import type { Database, Statement } from './database.ts'
 import { filePresence } from './file-presence.ts'
 import { checkFormat, FORMAT_VERSION, SCHEMA } from './schema.ts'
@@ -37,7 +38,8 @@ export async function openSqlite(file: string): Promise<Store> {
   try {
     connection = await connect(file)
     const database = databaseOf(connection, file)
-    return await watermarked(erasing(sqlStore(database), connection), database, file)
+    const store = crossChecked(erasing(sqlStore(database), connection), database, file)
+    return await watermarked(store, database, file)
   } catch (error) {
     connection?.close()
     throw storeError(file, error)
@@ -77,6 +79,7 @@ function databaseOf(connection: Sqlite.Database, file: string): Database {
 
   return {
     presence,
+    witness: (key, seq) => ['UPDATE runs SET changed = ? WHERE key = ?', seq, key],
 
     async query<Row>(...[sql, ...parameters]: Statement) {
       try {
@@ -152,7 +155,7 @@ async function connect(file: string): Promise<Sqlite.Database> {
     const read = (pragma: string) => connection.pragma(pragma, { simple: true }) as number
     const isEmpty = () => read('schema_version') === 0
     if (isEmpty()) {
-      const schema = `${SCHEMA}; PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${FORMAT_VERSION}`
+      const schema = `${SCHEMA} PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${FORMAT_VERSION}`
       // With the default of 4 KB, entries of a kilobyte or two leave a quarter of each page empty.
       connection.pragma('page_size = 8192')
       await enterWalMode(connection)

@@ -1,4 +1,5 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
+import Sqlite from 'better-sqlite3'
 import fc from 'fast-check'
 import { ApplicationRuntime } from 'pawl-agent'
 import { expect, test } from 'vitest'
@@ -40,6 +41,25 @@ test('a store that is deleted after a kill, or whose last run is, raises no alar
   await run({ env: { DIE_AT: '1' } })
   for (const file of [store, `${store}-wal`, `${store}-shm`, ledger]) rmSync(file)
   await expectToFinish()
+})
+
+test.each([
+  ['runs', /its index has lost the run "job"/],
+  ['entries', /a journal ends at entry \d+, and had \d+ or more/],
+])('an index of %s that has lost its last row is named, and nothing is paid again', async (table, words) => {
+  const { store, run, paid } = openShop()
+  await run({ env: { DIE_AT: '3' } })
+  await (await openRuntime({ store })).close()
+  const database = new Sqlite(store)
+  const root = database.prepare('SELECT rootpage FROM sqlite_schema WHERE name = ?').pluck()
+  const rowCountAt = (root.get(`sqlite_autoindex_${table}_1`) - 1) * PAGE + 4
+  database.close()
+  const bytes = readFileSync(store)
+  bytes[rowCountAt] -= 1
+  writeFileSync(store, bytes)
+
+  expect(await run()).toMatchObject({ error: failure('store_corrupt', words) })
+  expect(paid()).toEqual([1, 2, 3])
 })
 
 test('a store with a changed byte, a wiped page or a lost end gives the whole run, or says that it is damaged', async () => {

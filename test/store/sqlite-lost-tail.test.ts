@@ -12,7 +12,8 @@ test('an entry that the database has lost, and replaced with another, is not act
   await here.approve(id, pending[0].id)
 
   const [{ seq }] = await eventsOf(here, id, 'pending.resolved')
-  new Sqlite(options.store).exec(`DELETE FROM entries WHERE seq = ${seq}`).close()
+  const undoCommit = `DELETE FROM entries WHERE seq = ${seq}; UPDATE runs SET changed = ${seq - 1}`
+  new Sqlite(options.store).exec(undoCommit).close()
   await there.deny(id, pending[0].id)
   expect((await here.resume(id)).status).toBe('completed')
   expect(paid).toEqual([])
