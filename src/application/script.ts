@@ -15,5 +15,5 @@ const shape = z.object({ model: z.strictObject({ script: z.array(turn) }) })
 export function scriptedModelOf(app: unknown, source: AppSource): ModelObject {
   const { data, error } = shape.safeParse(app, WORDING)
   if (!data) throw invalidApp(source, mistakesIn(error))
-  return scriptedModel(data.model.script)
+  return scriptedModel(data.model.script, { record: false })
 }

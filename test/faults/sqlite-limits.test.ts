@@ -201,22 +201,37 @@ describe('an export', () => {
   })
 })
 
-test('a server refuses a body that never ends, or is nothing but brackets, and goes on serving', async () => {
+async function cappedServer(heap = HEAP) {
   const { cwd } = project({ 'app.json': app() })
   const server = start(['serve', 'app.json', '--port', '0'], {
     cwd,
-    node: [HEAP],
+    node: [heap],
     env: { PAWL_TOKEN: 'a-token-for-this-test-only' },
   })
   await server.until('http://')
   const url = new URL('/api/runs', /http:\S+/.exec(server.heard.stdout)[0])
   const headers = { authorization: 'Bearer a-token-for-this-test-only' }
-  const post = async (body) => (await fetch(url, { method: 'POST', headers, body, duplex: 'half' })).json()
+  return {
+    post: async (body) => (await fetch(url, { method: 'POST', headers, body, duplex: 'half' })).json(),
+    show: async (id) => (await fetch(`${url}/${id}`, { headers })).json(),
+  }
+}
 
+test('a server refuses a body that never ends, or is nothing but brackets, and goes on serving', async () => {
+  const { post } = await cappedServer()
   const chunk = new Uint8Array(MB)
   expect((await post(new ReadableStream({ pull: (stream) => stream.enqueue(chunk) }))).error).toMatchObject(
     tooLarge('12 MB'),
   )
   expect((await post(nested(5 * MB))).error).toMatchObject(TOO_DEEP)
   expect((await post('{"task":"Go"}')).id).toBeDefined()
+})
+
+test('a server shows more large runs than its heap could hold at once', async () => {
+  const { post, show } = await cappedServer('--max-old-space-size=64')
+  const body = JSON.stringify({ task: 'x'.repeat(MB) })
+  for (let count = 0; count < 64; count++) {
+    const { id } = await post(body)
+    expect((await show(id)).id).toBe(id)
+  }
 })
