@@ -191,7 +191,8 @@ describe('eval', () => {
     })
     expect((await pawl(...command, '--min-pass-rate', '0.8')).exit).toBe(1)
     expect((await pawl(...command, '--min-pass-rate', '80')).exit).toBe(2)
-    expect(server.requests).toHaveLength(4)
+    // Each of the three that ran was measured afresh, and the one that was refused asked nothing.
+    expect(server.requests).toHaveLength(12)
   })
 
   test('a column that may hold the answers is never passed over unasked', async () => {

@@ -112,7 +112,7 @@ test('a spent limit is raised on resume, and a follow-up is sent once', async ()
   expect(await pawl('run', 'app.mjs', 'Hi', '--id', 'r', '--limit', 'steps=1', '--json')).toMatchObject(
     refused('limit_exceeded'),
   )
-  expect((await pawl('resume', 'r', '--limit', 'steps=5', '--limit', 'cost=0.5')).stdout).toBe('One\n')
+  expect((await pawl('resume', 'r', '--limit', 'steps=5', '--limit', 'tokens=5000')).stdout).toBe('One\n')
   for (const _ of [1, 2]) {
     const { json } = await pawl('send', 'r', 'More', '--id', 'turn-2', '--json')
     expect(json).toMatchObject({ output: 'Two', usage: { modelCalls: 3 } })

@@ -9,7 +9,7 @@ import { openRuntime, scratch } from '../support/runtime.ts'
 import { BILLS, shop } from './shop.mjs'
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url))
-export const SHOP = fileURLToPath(new URL('shop.mjs', import.meta.url))
+const SHOP = fileURLToPath(new URL('shop.mjs', import.meta.url))
 
 export const failure = (code, words) => ({ code, message: expect.stringMatching(words) })
 
