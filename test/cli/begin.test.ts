@@ -46,6 +46,12 @@ describe('doctor', () => {
     ])
   })
 
+  test('finds tools that no role was given', async () => {
+    const { pawl } = project({ 'app.yaml': `${PLAIN_APP}tools: { pay: { command: [pay] } }` })
+    const { exit, stdout } = await pawl('doctor', 'app.yaml')
+    expect([exit, stdout]).toEqual([1, expect.stringContaining('tools: [pay]')])
+  })
+
   test('names every fault at once', async () => {
     const { pawl } = project({ 'app.yaml': 'id: x', 'notes.txt': 'not a database' })
     const { exit, stdout } = await pawl(

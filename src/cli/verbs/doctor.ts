@@ -1,5 +1,6 @@
 import type { Application } from '../../application/definition.ts'
 import { ApplicationRegistry } from '../../application/registry.ts'
+import type { AgentApplication } from '../../core/declaration.ts'
 import { type Failure, failureOf, PawlError } from '../../core/errors.ts'
 import { userMessage } from '../../core/messages.ts'
 import { resolveModel } from '../../models/resolve.ts'
@@ -43,8 +44,9 @@ export async function doctor(cli: Invocation, file: string | undefined): Promise
   await examine('node', async () => checkNode())
   if (file) {
     await examine('app', async () => {
-      app = (await new ApplicationRegistry().register(await cli.loadApp(file))).app
-      return `${app.id} ${app.version}`
+      const binding = await new ApplicationRegistry().register(await cli.loadApp(file))
+      app = binding.app
+      return checkTools(binding.declaration)
     })
   }
   await examine('store', () => checkStore(cli))
@@ -59,6 +61,15 @@ function checkNode(): string {
   const least = manifest.engines.node.replace('>=', '')
   if (process.versions.node.localeCompare(least, 'en', { numeric: true }) >= 0) return process.version
   throw new PawlError('node_too_old', `This is Node ${process.versions.node}. Pawl needs ${least} or later.`)
+}
+
+/** A tool that no role lists is never offered, and a model may then claim to have done its work. */
+function checkTools({ id, version, roles, tools }: AgentApplication): string {
+  const [first] = Object.keys(tools)
+  if (!first || Object.values(roles).some((role) => role.tools.length > 0)) return `${id} ${version}`
+  throw new PawlError('tools_unused', 'The app has tools, and no role can call any.', {
+    hint: `List them in a role, as in tools: [${first}].`,
+  })
 }
 
 async function checkStore(cli: Invocation): Promise<string> {
