@@ -18,8 +18,8 @@ import type { FileChange, FolderSnapshot } from './tree.ts'
 
 export type Outcome =
   | ({ ok: true; value: Json; files?: Attachment[] } & Omit<Extras, 'files'>)
-  /** `doubtful`: its effect may have landed before the error. */
-  | { ok: false; message: string; doubtful?: true }
+  /** `doubtful`: its effect may have landed before the error. `outage`: its server was down. */
+  | { ok: false; message: string; doubtful?: true; outage?: true }
 
 export type PendingKind = 'approval' | 'question' | 'outcome_unknown'
 

@@ -43,7 +43,8 @@ export function cycleHost(host: Host, session: Session, context: number): CycleH
     markUsed: (hashes) => add(store, usedTasksLog(app), hashes),
     queue: (body) => add(store, queueLog(app), editOf(body), run),
     async append(build) {
-      const next = async () => build((await store.readLog<LedgerRecord>(cycleLog(app))).at(-1)?.id ?? null)
+      const next = async (length: number) =>
+        build((await store.readLog<LedgerRecord>(cycleLog(app), length - 1)).at(-1)?.id ?? null)
       return (await amend(store, cycleLog(app), next, run)) as LedgerRecord
     },
     async patch(edits) {

@@ -46,7 +46,7 @@ export function watchForFailures(host: Host, session: Session): (entry: Entry) =
       const input = inputs.get(operation)
       const { ok, operation: tried } = verdictOn(entry)
       if (ok) trigger.toolSucceeded()
-      else if (input) {
+      else if (input && (outcome.ok || !outcome.outage)) {
         const message = outcome.ok ? clip(textOf(outcome.value), 4000) : outcome.message
         trigger.failed({ tool, operation: tried, input, code: 'tool_error', message, ...where })
       }

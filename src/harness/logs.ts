@@ -11,12 +11,12 @@ export const cycleLog = (app: string) => `cycles/${app}`
 export async function amend<T>(
   store: Store,
   name: string,
-  decide: () => Promise<T | undefined>,
+  decide: (length: number) => Promise<T | undefined>,
   quoted?: StoredRun,
 ): Promise<T | undefined> {
   for (;;) {
     const length = await store.logLength(name)
-    const record = await decide()
+    const record = await decide(length)
     if (record === undefined || (await store.appendLog(name, length + 1, record, quoted?.key))) return record
     if (quoted && (await store.find(quoted.id))?.key !== quoted.key) {
       throw new PawlError('run_not_found', `Run ${quoted.id} was deleted.`)

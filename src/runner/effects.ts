@@ -9,7 +9,7 @@ import type { Outcome, RunRecord } from '../core/records.ts'
 import type { Operation, RunState } from '../core/state.ts'
 import type { Workspace } from '../workspace/workspace.ts'
 import { timeLeft } from './clock.ts'
-import { isRefusal, isUnanswered } from './errors.ts'
+import { isRefusal, isServerDown, isUnanswered } from './errors.ts'
 import { outcomeOf } from './results.ts'
 import type { Session } from './session.ts'
 
@@ -124,13 +124,15 @@ async function afterFailure(
   const threw = result.kind === 'threw'
   if (threw && isOutage(task, result.error)) throw result.error
   const message = threw ? session.redact(messageOf(result.error)) : `It timed out after ${timeout} ms.`
-  if (effect === 'read') return { ok: false, message }
+  const failed: Outcome & { ok: false } = { ok: false, message }
+  if (threw && isServerDown(result.error)) failed.outage = true
+  if (effect === 'read') return failed
 
   // An idempotent call that fails says nothing of an earlier attempt. An adoption never takes a new id.
   const retried = effect === 'idempotent' && 'toolCallId' in operation && (tries > 1 || task.begunBefore)
   if (threw && isRefusal(result.error) && !retried) {
     if (effect === 'write') await session.append({ type: 'effect.withdrawn', operation: operation.id })
-    return { ok: false, message }
+    return failed
   }
   const unheard = !threw || isUnanswered(result.error)
   if (unheard && effect === 'idempotent' && tries < IDEMPOTENT_TRIES) return 'again'
@@ -138,7 +140,7 @@ async function afterFailure(
   // An error invites the model to call again, so first ask whether it landed.
   if (action.lookup && !(await foundNothing(task))) return undefined
   if (unheard || retried) return void (await session.append(unknownOutcome(operation, message)))
-  return action.lookup ? { ok: false, message } : { ok: false, message, doubtful: true }
+  return action.lookup ? failed : { ...failed, doubtful: true }
 }
 
 function contextOf(
@@ -158,9 +160,8 @@ function contextOf(
 
 /** Trouble that the model could not mend, and that a rollout must not be scored on. It stops the run. */
 function isOutage({ session, action }: Task, error: unknown): boolean {
-  if (!PawlError.is(error)) return false
-  if (action.inWorkspace) return error.code.startsWith('store_')
-  return !!session.state.snapshot.rollout && (error.code === 'mcp_unavailable' || error.code === 'reply_lost')
+  if (action.inWorkspace) return PawlError.is(error) && error.code.startsWith('store_')
+  return !!session.state.snapshot.rollout && isServerDown(error)
 }
 
 /** True only with proof. Otherwise it has recorded the result, or asked a person. */

@@ -10,6 +10,10 @@ const CRASHES = [TypeError, SyntaxError, ReferenceError]
 /** The tool's word that it did nothing. A 4xx or a refused connection is not that: it may be a second request's. */
 export const isRefusal = (error: unknown) => PawlError.is(error) && REFUSALS.has(error.code)
 
+/** An MCP server's failure, which is no fault of the agent's. */
+export const isServerDown = (error: unknown) =>
+  PawlError.is(error) && (error.code === 'mcp_unavailable' || error.code === 'reply_lost')
+
 /** A request may have gone out, and no verdict on it came back. No change of arguments would mend that. */
 export function isUnanswered(error: unknown, depth = 0): boolean {
   if (typeof error !== 'object' || !error || depth > 4) return false

@@ -130,9 +130,9 @@ export function sqlStore(database: Database): Store {
       return (await store.find(id))?.key !== key
     },
 
-    async readLog<T>(name: string) {
-      const sql = 'SELECT checksum, body FROM logs WHERE name = ? ORDER BY seq'
-      return (await database.query<Sealed>(sql, name)).map(unseal<T>)
+    async readLog<T>(name: string, after = 0) {
+      const sql = 'SELECT checksum, body FROM logs WHERE name = ? AND seq > ? ORDER BY seq'
+      return (await database.query<Sealed>(sql, name, after)).map(unseal<T>)
     },
 
     logLength: (name) => lastSeq('logs WHERE name = ?', name),

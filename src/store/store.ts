@@ -98,7 +98,7 @@ export interface Store {
   annotate(key: number, notes: RunNotes): Promise<void>
   /** Resolves to false if the run's owner is no longer the one in `run`. */
   delete(run: StoredRun): Promise<boolean>
-  readLog<T>(name: string): Promise<T[]>
+  readLog<T>(name: string, after?: number): Promise<T[]>
   /** The seq of a log's last record. */
   logLength(name: string): Promise<number>
   /**

@@ -4,7 +4,9 @@ import { once } from 'node:events'
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { scriptedModel } from 'pawl-agent/testing'
 import { describe, expect, it, onTestFinished } from 'vitest'
+import { isProposal } from '../harness/world.ts'
 import { call, openRuntime, scratch } from '../support/runtime.ts'
 import { newStore } from '../support/store.ts'
 import { processesWith } from '../workspace/support.ts'
@@ -74,6 +76,18 @@ describe('an MCP server', () => {
       expect.stringMatching(/^\d+$/),
     ])
     expect(results[2]).not.toBe(results[0])
+  })
+
+  it.each([
+    ['dies', 0],
+    ['fails', 1],
+  ])('that %s again and again starts %i cycles', async (tool, proposals) => {
+    const calls = Array(4).fill(call(`s_${tool}`))
+    const model = scriptedModel((request) => (isProposal(request) ? '' : (calls[request.step] ?? 'Done.')))
+    const runtime = await openRuntime()
+    await runtime.run(appWith({ command, effect: 'read' }, [], { model, improve: {} }), 'Work.')
+    await runtime.close()
+    expect(Math.min(model.requests.filter(isProposal).length, 1)).toBe(proposals)
   })
 
   it('may send 40 MB, and more than the limit is refused by name', async () => {
