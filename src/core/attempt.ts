@@ -28,6 +28,8 @@ class Interruption implements Abortable {
   }
 }
 
+const isThenable = (value: unknown) => typeof (value as PromiseLike<unknown> | undefined)?.then === 'function'
+
 /** Runs an app's code for a bounded time, whether or not it heeds its signal. */
 export function attempt<T>(
   work: (abortable: Abortable) => T | PromiseLike<T>,
@@ -36,14 +38,14 @@ export function attempt<T>(
   return new Promise((resolve) => {
     const interruption = new Interruption()
     let cutShort: 'timed-out' | 'aborted' | undefined
-    let timer = setTimeout(() => cut('timed-out', 0), timeout)
+    let timer: NodeJS.Timeout | undefined
 
     const finish = (result: Attempt<T>) => {
       clearTimeout(timer)
       running?.delete(abort)
       resolve(result)
     }
-    const cut = (kind: NonNullable<typeof cutShort>, wait: number) => {
+    const cut = (kind: NonNullable<typeof cutShort>, wait = 0) => {
       cutShort = kind
       clearTimeout(timer)
       running?.delete(abort)
@@ -55,7 +57,14 @@ export function attempt<T>(
     const abort = () => cut('aborted', grace)
     running?.add(abort)
 
-    const settled: Promise<unknown> = new Promise<T>((done) => done(work(interruption))).then(
+    const settled: Promise<unknown> = new Promise<T>((done) => {
+      const due = performance.now() + timeout
+      const result = work(interruption)
+      // No timer could have interrupted work that never waited.
+      if (isThenable(result))
+        timer ??= setTimeout(cut, Math.max(0, Math.ceil(due - performance.now())), 'timed-out')
+      done(result)
+    }).then(
       // Work that catches its abort returns a fallback, which says nothing of what happened.
       (value) =>
         finish(cutShort && interruption.heeded ? { kind: cutShort, settled } : { kind: 'returned', value }),

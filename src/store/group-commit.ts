@@ -18,11 +18,14 @@ export function groupCommits(database: Database): Database['commit'] {
   let waiting: Waiting[] = []
   let draining = false
   let turnedAt = -Infinity
+  /** The last commit had no company, so the next need not wait for any. */
+  let alone = false
 
   async function drain(): Promise<void> {
     while (waiting.length) {
       const group = waiting
       waiting = []
+      alone = group.length === 1
       await commit(group)
     }
     draining = false
@@ -55,8 +58,9 @@ export function groupCommits(database: Database): Database['commit'] {
       waiting.push({ statements, flush, resolve, reject })
       if (draining) return
       draining = true
-      if (process.uptime() - turnedAt < SLICE) process.nextTick(drain)
-      else setImmediate(afterTurn)
+      if (process.uptime() - turnedAt >= SLICE) setImmediate(afterTurn)
+      else if (alone) drain()
+      else process.nextTick(drain)
     })
 }
 
