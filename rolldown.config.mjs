@@ -27,6 +27,8 @@ export default defineConfig({
     // One folder down, like the sources, so that a path from `import.meta.url` means the same in both.
     chunkFileNames: 'chunks/[name].js',
     comments: false,
+    // One character beyond Latin-1 doubles the memory that a whole file's source takes.
+    charset: 'ascii',
     codeSplitting: {
       // Each takes all that its modules import, and that no earlier group has.
       groups: [

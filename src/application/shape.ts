@@ -6,6 +6,10 @@ import { invalidApp, type Mistake, sourceOf } from './mistakes.ts'
 
 const strict = z.strictObject
 
+const anything = z.unknown()
+/** An optional part, built only once an app has it. A bare `z.lazy` would be built to ask it for a default. */
+const ifGiven = (build: () => z.ZodType) => anything.pipe(z.lazy(build)).optional()
+
 const isFunction = (value: unknown) => typeof value === 'function'
 const isObject = (value: unknown) => typeof value === 'object' && value !== null && !Array.isArray(value)
 
@@ -17,6 +21,7 @@ const named = <Value extends z.ZodType>(value: Value) =>
     error: (issue) =>
       issue.code === 'invalid_key' ? 'A name is a letter, then up to 63 letters, digits, _ or -.' : undefined,
   })
+const flag = z.boolean().optional()
 const names = z.array(z.string())
 const text = z.string().min(1, 'It must not be empty.')
 const version = z.union(
@@ -47,16 +52,17 @@ const schema = z.custom(
 )
 const model = z.union([text, z.custom(isObject)], 'Expected a model name or an AI SDK model object.')
 // Each of these slips gives a valid pattern that matches nothing, so that a `notMatch` would always pass.
-const pattern = z
-  .union([z.instanceof(RegExp), text], 'Expected a regular expression.')
-  .refine(
-    (value) => typeof value !== 'string' || !/^\/.+\/[dgimsuvy]*$/.test(value),
-    'Leave off the slashes, and give any flags as `flags`. To match a first slash, write \\/.',
-  )
-  .refine(
-    (value) => typeof value !== 'string' || !value.includes('\b'),
-    'In these quotes \\b is a backspace. Write \\\\b.',
-  )
+const pattern = () =>
+  z
+    .union([z.instanceof(RegExp), text], 'Expected a regular expression.')
+    .refine(
+      (value) => typeof value !== 'string' || !/^\/.+\/[dgimsuvy]*$/.test(value),
+      'Leave off the slashes, and give any flags as `flags`. To match a first slash, write \\/.',
+    )
+    .refine(
+      (value) => typeof value !== 'string' || !value.includes('\b'),
+      'In these quotes \\b is a backspace. Write \\\\b.',
+    )
 
 const exactlyOne = (keys: string[]) =>
   [
@@ -76,7 +82,7 @@ const effect = {
 
 const toolOptions = {
   description: z.string().optional(),
-  artifact: z.boolean().optional(),
+  artifact: flag,
   simulate: functionOrCommand.optional(),
   ...effect,
 }
@@ -85,68 +91,72 @@ const toolShape = strict({ input: schema.optional(), ...toolOptions }).refine(
   ...exactlyOne(['run', 'command']),
 )
 
-const variables = z.record(z.string(), word)
+const variables = () => z.record(z.string(), word)
 const { run: _, command: __, ...unwritten } = toolOptions
 
-const mcpShape = strict({
-  command: command.optional(),
-  env: variables.optional(),
-  url: z.url({ protocol: /^https?$/ }).optional(),
-  headers: variables.optional(),
-  effect: effect.effect,
-  timeout: effect.timeout,
-  approval: effect.approval,
-  trustHints: z.boolean().optional(),
-  only: names.optional(),
-  tools: z.record(z.string(), strict(unwritten)).optional(),
-  optional: z.boolean().optional(),
-}).refine(...exactlyOne(['command', 'url']))
+const mcpShape = () =>
+  strict({
+    command: command.optional(),
+    env: variables().optional(),
+    url: z.url({ protocol: /^https?$/ }).optional(),
+    headers: variables().optional(),
+    effect: effect.effect,
+    timeout: effect.timeout,
+    approval: effect.approval,
+    trustHints: flag,
+    only: names.optional(),
+    tools: z.record(z.string(), strict(unwritten)).optional(),
+    optional: flag,
+  }).refine(...exactlyOne(['command', 'url']))
 
-const workspaceShape = strict({
-  path: text,
-  protect: names.optional(),
-  ignore: names.optional(),
-  sandbox: z.enum(['required', 'none']).optional(),
-  expose: names.optional(),
-  env: variables.optional(),
-  timeout: milliseconds.max(2 ** 30).optional(),
-  approval: z.boolean().optional(),
+const workspaceShape = () =>
+  strict({
+    path: text,
+    protect: names.optional(),
+    ignore: names.optional(),
+    sandbox: z.enum(['required', 'none']).optional(),
+    expose: names.optional(),
+    env: variables().optional(),
+    timeout: milliseconds.max(2 ** 30).optional(),
+    approval: flag,
+  })
+
+const context = ifGiven(() => strict({ window: z.int().min(1000), files: z.boolean() }).partial())
+
+const checks = ifGiven(() => {
+  const kinds = {
+    match: pattern().optional(),
+    notMatch: pattern().optional(),
+    schema: schema.optional(),
+    fn: fn.optional(),
+    command: command.optional(),
+    judge: text.optional(),
+    provided: z.literal(true).optional(),
+  }
+  return z.array(
+    strict({
+      id: text,
+      ...kinds,
+      flags: z.string().optional(),
+      model: model.optional(),
+      version: version.optional(),
+      scope: z.enum(['evidence', 'output', 'task']).optional(),
+      timeout: milliseconds.optional(),
+    }).refine(...exactlyOne(Object.keys(kinds))),
+  )
 })
 
-const context = strict({ window: z.int().min(1000), files: z.boolean() }).partial()
-
-const kinds = {
-  match: pattern.optional(),
-  notMatch: pattern.optional(),
-  schema: schema.optional(),
-  fn: fn.optional(),
-  command: command.optional(),
-  judge: text.optional(),
-  provided: z.literal(true).optional(),
-}
-
-const checks = z.array(
+const settings = ifGiven(() =>
   strict({
-    id: text,
-    ...kinds,
-    flags: z.string().optional(),
-    model: model.optional(),
-    version: version.optional(),
-    scope: z.enum(['evidence', 'output', 'task']).optional(),
-    timeout: milliseconds.optional(),
-  }).refine(...exactlyOne(Object.keys(kinds))),
+    temperature: z.number(),
+    topP: z.number(),
+    seed: z.int(),
+    maxOutputTokens: z.int().positive(),
+    providerOptions: z.record(z.string(), z.record(z.string(), z.json())),
+  }).partial(),
 )
 
-const settings = strict({
-  temperature: z.number(),
-  topP: z.number(),
-  seed: z.int(),
-  maxOutputTokens: z.int().positive(),
-  providerOptions: z.record(z.string(), z.record(z.string(), z.json())),
-}).partial()
-
 const count = z.int().nonnegative()
-const price = z.number().nonnegative()
 
 export const limitsShape = strict({
   steps: count.min(1),
@@ -158,19 +168,25 @@ export const limitsShape = strict({
   repairs: count,
 }).partial()
 
-const cycleShape = strict({
-  triggerThreshold: count.min(1),
-  repeatedFailureWindow: count.min(1),
-  cooldownMs: count,
-  trajectoryWindow: count.min(1),
-  maxCostPerCycle: count,
-  probeTimeoutMs: milliseconds,
-  replayScope: z.enum(['last-failed-step', 'full-task']),
-  maxAppliedEdits: z.literal([1, 2]),
-  observeOnly: z.boolean(),
-  taskDomain: z.string(),
-  shutdownMs: milliseconds.or(z.literal(0)),
-}).partial()
+const cycleShape = () =>
+  strict({
+    triggerThreshold: count.min(1),
+    repeatedFailureWindow: count.min(1),
+    cooldownMs: count,
+    trajectoryWindow: count.min(1),
+    maxCostPerCycle: count,
+    probeTimeoutMs: milliseconds,
+    replayScope: z.enum(['last-failed-step', 'full-task']),
+    maxAppliedEdits: z.literal([1, 2]),
+    observeOnly: z.boolean(),
+    taskDomain: z.string(),
+    shutdownMs: milliseconds.or(z.literal(0)),
+  }).partial()
+
+function pricesShape() {
+  const price = z.number().nonnegative()
+  return z.record(z.string(), strict({ input: price, output: price, cachedInput: price.optional() }))
+}
 
 const service = (...methods: string[]) =>
   z
@@ -184,45 +200,43 @@ const applicationShape = strict({
   id: z.string().regex(/^[\w][\w./@-]{0,127}$/, 'An id is up to 128 letters, digits and _ . / @ -.'),
   version,
   model: model.optional(),
-  settings: settings.optional(),
-  context: context.optional(),
+  settings,
+  context,
   roles: named(
     strict({
       instructions: z.string(),
       tools: names.optional(),
       model: model.optional(),
-      settings: settings.optional(),
-      context: context.optional(),
-      checks: checks.optional(),
+      settings,
+      context,
+      checks,
       delegates: names.optional(),
-      progress: z.boolean().optional(),
-      drafts: z.boolean().optional(),
-      askHuman: z.union([z.boolean(), strict({ simulate: functionOrCommand.optional() })]).optional(),
+      progress: flag,
+      drafts: flag,
+      askHuman: ifGiven(() => z.union([z.boolean(), strict({ simulate: functionOrCommand.optional() })])),
     }),
   ).refine((roles) => Object.keys(roles).length > 0, 'An app needs at least one role.'),
   tools: named(z.preprocess(fromAiSdk, toolShape)).optional(),
-  mcp: named(mcpShape).optional(),
-  workspace: workspaceShape.optional(),
-  toolSets: named(strict({ tools: names, optional: z.boolean().optional() })).optional(),
-  checks: checks.optional(),
-  adopt: strict(effect)
-    .refine(...exactlyOne(['run', 'command']))
-    .optional(),
+  mcp: ifGiven(() => named(mcpShape())),
+  workspace: ifGiven(workspaceShape),
+  toolSets: ifGiven(() => named(strict({ tools: names, optional: flag }))),
+  checks,
+  adopt: ifGiven(() => strict(effect).refine(...exactlyOne(['run', 'command']))),
   grade: fn.optional(),
-  improve: cycleShape.optional(),
-  adoptEachTurn: z.boolean().optional(),
+  improve: ifGiven(cycleShape),
+  adoptEachTurn: flag,
   limits: limitsShape.optional(),
-  prices: z
-    .record(z.string(), strict({ input: price, output: price, cachedInput: price.optional() }))
-    .optional(),
-  services: strict({
-    context: service('provide'),
-    artifacts: service('put', 'get'),
-    candidates: service('put', 'get', 'adopt'),
-    quality: service('check'),
-    projector: service('cursor', 'project'),
-    credentials: z.record(z.string(), z.string().optional()).optional(),
-  }).optional(),
+  prices: ifGiven(pricesShape),
+  services: ifGiven(() =>
+    strict({
+      context: service('provide'),
+      artifacts: service('put', 'get'),
+      candidates: service('put', 'get', 'adopt'),
+      quality: service('check'),
+      projector: service('cursor', 'project'),
+      credentials: z.record(z.string(), z.string().optional()).optional(),
+    }),
+  ),
 })
 
 /** Options of `safeParse` that word a missing key plainly, and give an unknown one the keys that it could have been. */

@@ -1,5 +1,6 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { hashOf, sha256 } from '../core/hash.ts'
+import { once } from '../core/once.ts'
 
 export const COMPONENTS = [
   'system-prompt',
@@ -79,35 +80,37 @@ export function candidateId(type: CandidateType, { component, content }: Omit<Ed
   return `cand-${sha256(`${type}:${component}:${content}`).slice('sha256:'.length).slice(0, 16)}`
 }
 
-const text = z.string().regex(/\S/)
-const name = z.string().regex(/^[\w.:-]{1,128}$/)
-
 /** The operations whose content is JSON. Every other content is plain text. */
-const JSON_CONTENT = {
-  'set-tool-order': z
-    .array(z.union([name, z.literal(UNLISTED_TOOLS)]))
-    .max(64)
-    .refine((order) => new Set(order).size === order.length && order.includes(UNLISTED_TOOLS))
-    .transform((order) => ({ order })),
-  'set-tool-description': z.strictObject({ tool: text, description: text }),
-  'set-role-instructions': z.strictObject({ role: text, instructions: text }),
-  'add-skill': z.strictObject({ name, description: text, body: text }),
-  'add-script': z.strictObject({ name, description: text, source: text }),
-  'set-harness2-config': z.strictObject({ key: z.string(), value: z.json() }),
-}
-type JsonOperation = keyof typeof JSON_CONTENT
+const jsonContent = once(() => {
+  const text = z.string().regex(/\S/)
+  const name = z.string().regex(/^[\w.:-]{1,128}$/)
+  return {
+    'set-tool-order': z
+      .array(z.union([name, z.literal(UNLISTED_TOOLS)]))
+      .max(64)
+      .refine((order) => new Set(order).size === order.length && order.includes(UNLISTED_TOOLS))
+      .transform((order) => ({ order })),
+    'set-tool-description': z.strictObject({ tool: text, description: text }),
+    'set-role-instructions': z.strictObject({ role: text, instructions: text }),
+    'add-skill': z.strictObject({ name, description: text, body: text }),
+    'add-script': z.strictObject({ name, description: text, source: text }),
+    'set-harness2-config': z.strictObject({ key: z.string(), value: z.json() }),
+  }
+})
+type JsonContent = ReturnType<typeof jsonContent>
+type JsonOperation = keyof JsonContent
 
 /** An edit with its content read, for a host to render. For a row, `text` is its id. */
 export type Change =
-  | { [O in JsonOperation]: { operation: O } & z.output<(typeof JSON_CONTENT)[O]> }[JsonOperation]
+  | { [O in JsonOperation]: { operation: O } & z.output<JsonContent[O]> }[JsonOperation]
   | { operation: Exclude<Operation, JsonOperation>; text: string }
 
 /** Undefined for an unknown operation, or for content of the wrong shape. */
 export function changeOf({ component, operation, content }: Edit): Change | undefined {
   if (componentOf(operation) !== component) return undefined
-  if (!(operation in JSON_CONTENT)) return { operation, text: content } as Change
+  if (!(operation in jsonContent())) return { operation, text: content } as Change
   try {
-    return { operation, ...JSON_CONTENT[operation as JsonOperation].parse(JSON.parse(content)) } as Change
+    return { operation, ...jsonContent()[operation as JsonOperation].parse(JSON.parse(content)) } as Change
   } catch {
     return undefined
   }

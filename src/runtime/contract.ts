@@ -5,29 +5,33 @@ import type { RunLimits } from '../core/declaration.ts'
 import { PawlError } from '../core/errors.ts'
 import { attachmentOf, type FileInput, textIn, whyNotShown } from '../core/files.ts'
 import { checkNesting, checkSize } from '../core/json.ts'
+import { once } from '../core/once.ts'
 import type { TaskContract } from '../core/protocol.ts'
 
 /** What a run is asked to do: an objective alone, or a whole contract. */
 export type Task = string | (Omit<TaskContract, 'files'> & { files?: readonly FileInput[] })
 
-const fileShape = z
-  .strictObject({
-    mediaType: z.string(),
-    data: z.base64('Expected bytes, or base64.'),
-    name: z.string().optional(),
-  })
-  .superRefine((file, { addIssue }) => {
-    const refusal = textIn(file) === undefined && whyNotShown(file)
-    if (refusal) addIssue(refusal)
-  })
+const fileShape = () =>
+  z
+    .strictObject({
+      mediaType: z.string(),
+      data: z.base64('Expected bytes, or base64.'),
+      name: z.string().optional(),
+    })
+    .superRefine((file, { addIssue }) => {
+      const refusal = textIn(file) === undefined && whyNotShown(file)
+      if (refusal) addIssue(refusal)
+    })
 
-export const contractShape = z.strictObject({
-  objective: z.string().regex(/\S/, 'It is empty.'),
-  acceptance: z.array(z.string()).optional(),
-  constraints: z.array(z.string()).optional(),
-  inputs: z.json().optional(),
-  files: z.array(fileShape).optional(),
-})
+export const contractShape = once(() =>
+  z.strictObject({
+    objective: z.string().regex(/\S/, 'It is empty.'),
+    acceptance: z.array(z.string()).optional(),
+    constraints: z.array(z.string()).optional(),
+    inputs: z.json().optional(),
+    files: z.array(fileShape()).optional(),
+  }),
+)
 
 export function parse<T>(what: string, shape: z.ZodType<T>, value: unknown): T {
   const result = shape.safeParse(value, WORDING)
@@ -48,7 +52,7 @@ export function contractOf(task: Task, redact: (text: string) => string): TaskCo
     given.files = given.files.map((file) => (file?.data instanceof Uint8Array ? attachmentOf(file) : file))
   }
   checkNesting(given)
-  const { files, ...contract } = parse('task', contractShape, given)
+  const { files, ...contract } = parse('task', contractShape(), given)
   checkSize('task', Buffer.byteLength(JSON.stringify(given)))
   const hidden = files?.map((file) => {
     const text = textIn(file)

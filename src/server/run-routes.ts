@@ -7,7 +7,7 @@ import { move, moving } from './move.ts'
 import { appIn, route, type Services } from './route.ts'
 import { inRun, listedRun, pageSize, runResult, runView, status } from './schemas.ts'
 
-const task = z.union([z.string(), contractShape])
+const task = z.union([z.string(), contractShape()])
 const limits = limitsShape.optional()
 
 /** The store's summary of a run moves only with its status, so it lacks what a running one has spent. */

@@ -4,6 +4,7 @@ import { limitFailure } from '../core/budget.ts'
 import type { AgentRole } from '../core/declaration.ts'
 import { PawlError } from '../core/errors.ts'
 import { nextStep } from '../core/next-step.ts'
+import { once } from '../core/once.ts'
 import { childId } from '../core/protocol.ts'
 import type { RunRecord } from '../core/records.ts'
 import { type Call, candidateIn, roleOf, traceIn } from '../core/state.ts'
@@ -54,17 +55,19 @@ export const delegateTask = protocolTool({
     }),
 })
 
-const reviewInput = z.object({
-  task: z.string().describe('Its handle, such as t1'),
-  decision: z.enum(['accept', 'revise', 'reject']),
-  notes: z.string().optional().describe('For revise: what the helper must change'),
-})
+const reviewInput = once(() =>
+  z.object({
+    task: z.string().describe('Its handle, such as t1'),
+    decision: z.enum(['accept', 'revise', 'reject']),
+    notes: z.string().optional().describe('For revise: what the helper must change'),
+  }),
+)
 
 export const reviewTask = protocolTool({
   name: 'review_task',
   description: "Decide on a helper's result: accept it, send it back to be revised, or reject it.",
   kind: 'delegating',
-  input: () => reviewInput,
+  input: reviewInput,
   allowed: (role) => role.delegates.length > 0,
   run({ task, ...review }, { session, trace, call }) {
     const { state } = session

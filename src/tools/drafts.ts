@@ -3,6 +3,7 @@ import { readCandidate } from '../candidates/bodies.ts'
 import { draftCandidate, reportOf } from '../candidates/reports.ts'
 import { openDrafts } from '../core/drafts.ts'
 import { PawlError } from '../core/errors.ts'
+import { once } from '../core/once.ts'
 import type { CandidateRef } from '../core/protocol.ts'
 import { type Candidate, type RunState, type Trace, traceIn } from '../core/state.ts'
 import { receiptOf } from '../runner/results.ts'
@@ -22,27 +23,31 @@ async function submit({ session, trace, call }: Use, text: string, parent?: Cand
   return session.append(submitted, receiptOf(call, { ok: true, value }))
 }
 
-const submitInput = z.object({ content: z.string().min(1).describe('The whole text of the draft') })
+const submitInput = once(() =>
+  z.object({ content: z.string().min(1).describe('The whole text of the draft') }),
+)
 
 export const submitCandidate = protocolTool({
   name: 'submit_candidate',
   description: 'Save one draft of your result. You may save several.',
   kind: 'ordered',
-  input: () => submitInput,
+  input: submitInput,
   allowed: (role) => role.drafts,
   run: ({ content }, use) => submit(use, content),
 })
 
-const forkInput = z.object({
-  from: z.string().describe('The handle of the draft, such as c1'),
-  content: z.string().min(1).optional().describe('The whole new text. Leave it out to copy the draft'),
-})
+const forkInput = once(() =>
+  z.object({
+    from: z.string().describe('The handle of the draft, such as c1'),
+    content: z.string().min(1).optional().describe('The whole new text. Leave it out to copy the draft'),
+  }),
+)
 
 export const forkCandidate = protocolTool({
   name: 'fork_candidate',
   description: 'Save a new version of a draft, to repair or improve it.',
   kind: 'ordered',
-  input: () => forkInput,
+  input: forkInput,
   allowed: (role) => role.drafts,
   async run({ from, content }, use) {
     const parent = lookUp(from, forkable(use.session.state, use.trace), use.trace).ref
@@ -50,18 +55,23 @@ export const forkCandidate = protocolTool({
   },
 })
 
-const reportInput = z.object({
-  selected: z.string().describe('The handle of the draft that is your result, such as c1'),
-  summary: z.string().optional(),
-  candidates: z.array(z.string()).optional().describe('Handles of other drafts to have checked'),
-  artifacts: z.array(z.string()).optional().describe('Handles such as a1. Leave it out to cite all of yours'),
-})
+const reportInput = once(() =>
+  z.object({
+    selected: z.string().describe('The handle of the draft that is your result, such as c1'),
+    summary: z.string().optional(),
+    candidates: z.array(z.string()).optional().describe('Handles of other drafts to have checked'),
+    artifacts: z
+      .array(z.string())
+      .optional()
+      .describe('Handles such as a1. Leave it out to cite all of yours'),
+  }),
+)
 
 export const submitTaskReport = protocolTool({
   name: 'submit_task_report',
   description: 'Finish your task with a draft that you have saved. It is then checked.',
   kind: 'ordered',
-  input: () => reportInput,
+  input: reportInput,
   allowed: (role) => role.drafts,
   run({ selected, summary = '', candidates = [], artifacts }, { session, trace, call }) {
     const { state } = session

@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { readArtifact } from '../candidates/bodies.ts'
+import { once } from '../core/once.ts'
 import { receiptOf } from '../runner/results.ts'
 import { resultRoom } from '../runner/window.ts'
 import { artifactsInView, lookUp } from './handles.ts'
@@ -7,17 +8,19 @@ import { protocolTool } from './protocol-tool.ts'
 
 const PAGE = 8000
 
-const input = z.object({
-  artifact: z.string().describe('Its handle, such as a1'),
-  offset: z.number().min(0).optional().describe('The character to start from'),
-  find: z.string().optional().describe('Start just before the next place where this text occurs'),
-})
+const input = once(() =>
+  z.object({
+    artifact: z.string().describe('Its handle, such as a1'),
+    offset: z.number().min(0).optional().describe('The character to start from'),
+    find: z.string().optional().describe('Start just before the next place where this text occurs'),
+  }),
+)
 
 export const readArtifactTool = protocolTool({
   name: 'read_artifact',
   description: 'Read part of a result that was too large to show whole.',
   kind: 'read',
-  input: () => input,
+  input,
   allowed: (role, state) => state.clipped || role.delegates.length > 0,
   async run({ artifact, offset = 0, find }, { session, trace, call }) {
     const ref = lookUp(artifact, artifactsInView(session.state, trace), trace)
