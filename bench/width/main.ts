@@ -13,7 +13,7 @@ import { parseArgs } from 'node:util'
 import { build } from 'rolldown'
 import bundling from '../../rolldown.config.mjs'
 import { startCluster } from '../cluster.ts'
-import { table, targets } from '../report.ts'
+import { type Target, table, targets } from '../report.ts'
 import { growthOf, MOST_GROWTH } from './growth.mjs'
 import { startProvider } from './provider.ts'
 import { scenes } from './scenes.mjs'
@@ -120,12 +120,18 @@ const untimed = [...new Set(results.flatMap((it) => it.offered))].filter(
   (name) => !flags.only && !used.has(name),
 )
 if (untimed.length) console.log(`\nNo case for: ${untimed.join(', ')}.`)
-targets([
-  [
-    `Growth of CPU time, the most of ${all.length} cases`,
-    Math.max(...all.map((it) => growth(it, 'cpu'))),
+function steepestIn(measure: keyof Cost, title: string): Target {
+  const worst = most(all, (it) => growth(it, measure))
+  const scene = results.find(({ cases }) => cases.includes(worst))?.name
+  return [
+    `${title}, the most of ${all.length} cases (${scene}: ${label(worst)})`,
+    growth(worst, measure),
     MOST_GROWTH,
-  ],
-  ['Growth on disk, likewise', Math.max(...all.map((it) => growth(it, 'disk'))), MOST_GROWTH],
+  ]
+}
+
+targets([
+  steepestIn('cpu', 'Growth of CPU time'),
+  steepestIn('disk', 'Growth on disk'),
   ...(flags.only ? [] : [['Verbs, library calls and endpoints with no case', untimed.length, 0] as const]),
 ])

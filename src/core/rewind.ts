@@ -19,10 +19,7 @@ export function undoneEntries(entries: readonly Entry[]): Set<number> {
  */
 export function cutAt(entries: readonly Entry[], seq: number): Entry[] {
   if (!Number.isInteger(seq) || seq < 1 || seq > entries.length) {
-    throw new PawlError(
-      'invalid_position',
-      `There is no entry ${seq}. The journal has 1 to ${entries.length}.`,
-    )
+    throw new PawlError('invalid_position', `There is no event ${seq}. The run has 1 to ${entries.length}.`)
   }
   let end = seq
   while (entries[end - 1]?.joined) end++
@@ -32,8 +29,8 @@ export function cutAt(entries: readonly Entry[], seq: number): Entry[] {
     const { name, operation } = barrier
     throw new PawlError(
       'rewind_barrier',
-      `Going back to entry ${seq} would cross the effect "${name}" (operation ${operation}).`,
-      { hint: `An effect can't be taken back. The earliest entry to go back to is ${barrier.seq}.` },
+      `Going back to event ${seq} would cross the effect "${name}" (operation ${operation}).`,
+      { hint: `An effect can't be taken back. The earliest event to go back to is ${barrier.seq}.` },
     )
   }
   return entries.slice(0, end)

@@ -58,3 +58,6 @@ export const EXPIRED_APPROVAL = 'Nobody approved this in time, so it did not hap
 
 /** A refusal as a model reads it: its name, its cause, and what to do next. */
 export const adviceOf = ({ code, message, hint }: Failure) => `${code}: ${message}${hint ? ` ${hint}` : ''}`
+
+/** A model could read an empty result as a failure, and call again. */
+export const DONE_UNSEEN = 'A person has confirmed that this was done. Its result was not recorded.'

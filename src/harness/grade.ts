@@ -20,6 +20,11 @@ const STEPS_KEPT = 12
 
 /** Refuses, before anything is spent, tasks that could not be scored. */
 export function checkGradable({ app, declaration }: Binding, tasks: readonly Task[]): void {
+  if (!Array.isArray(tasks)) {
+    throw new PawlError('invalid_argument', 'The tasks must be an array.', {
+      hint: 'Read a file with readTasks.',
+    })
+  }
   if (tasks.length === 0) throw new PawlError('too_few_tasks', 'There are no tasks.')
   const bad = tasks.findIndex((task) => typeof task?.input !== 'string' || !task.input.trim())
   if (bad >= 0) throw new PawlError('invalid_argument', `Task ${bad + 1} has no input.`)

@@ -84,7 +84,7 @@ export async function namedModel(
   const apiKey = keyOf(keyVariable, env)
   if (!apiKey) {
     throw new PawlError('model_auth', `The model "${name}" needs a key, and ${keyVariable} is not set.`, {
-      hint: `Set ${keyVariable} in the environment or in a .env file.`,
+      hint: `Set ${keyVariable} in the environment. The pawl command also reads a .env file.`,
     })
   }
   const provider = await load({

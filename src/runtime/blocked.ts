@@ -3,11 +3,12 @@ import type { Journal } from '../store/journal.ts'
 
 // The reasons for which a run is `blocked`.
 
-export function appMissing({ state }: Journal): Failure {
+export function appMissing({ state, run }: Journal): Failure {
   const { id, version } = state.snapshot.application
+  const lastSeen = run.notes.appFile ? ` It was last in ${run.notes.appFile}.` : ''
   return {
     code: 'app_missing',
-    message: `The run needs the app ${id}, version ${version}, which is not loaded.`,
+    message: `The run needs the app ${id}, version ${version}, which is not loaded.${lastSeen}`,
     hint: 'Name its file with --app, or register it with the runtime.',
   }
 }

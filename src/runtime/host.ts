@@ -78,4 +78,5 @@ export function runCancelled(id: string): PawlError {
 }
 
 /** Who is recorded as having decided. By default, the user of this process. */
-export const whoIs = ({ env }: Host, by?: string) => by ?? env.USER ?? env.USERNAME ?? 'unknown'
+export const whoIs = ({ env }: Host, by?: string) =>
+  by ?? env.USER ?? env.USERNAME ?? `uid ${process.getuid?.()}`

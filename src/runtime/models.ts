@@ -59,7 +59,7 @@ export function chooseModels(binding: Binding, { model, baseUrl }: ModelOptions,
     const ref = own ? refOf(own, baseUrl) : fallback
     if (!ref) {
       throw new PawlError('no_model', `The app ${binding.ref.id} names no model.`, {
-        hint: 'Give it a `model`, such as anthropic/claude-sonnet-4-5, or set --model or PAWL_MODEL.',
+        hint: 'Give it a `model`, such as anthropic/claude-sonnet-4-5, or give the pawl command --model or PAWL_MODEL.',
       })
     }
     refs[key] = ref

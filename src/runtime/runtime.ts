@@ -6,6 +6,7 @@ import { ApplicationRegistry } from '../application/registry.ts'
 import { PawlError } from '../core/errors.ts'
 import type { Json } from '../core/json.ts'
 import type { Decision } from '../core/records.ts'
+import { DONE_UNSEEN } from '../core/wording.ts'
 import type { RunEvent } from '../events/run-event.ts'
 import type { EvalOptions, Evaluation } from '../harness/evaluate.ts'
 import { type HarnessControls, harnessControls } from '../harness/facade.ts'
@@ -150,7 +151,7 @@ export class ApplicationRuntime {
 
   /** Says what came of an effect whose outcome is unknown. One that was not done is performed on resume. */
   async settle(id: string, pending: string, options: DecisionOptions & { done: boolean; result?: Json }) {
-    const { done, result = null } = options
+    const { done, result = DONE_UNSEEN } = options
     if (typeof done !== 'boolean')
       throw new PawlError('invalid_argument', 'Say whether it was done: true or false.')
     return this.#decide(id, pending, done ? { decision: 'done', result } : { decision: 'not_done' }, options)

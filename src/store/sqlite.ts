@@ -1,6 +1,7 @@
 import {
   chmodSync,
   closeSync,
+  constants,
   mkdirSync,
   openSync,
   realpathSync,
@@ -142,6 +143,10 @@ function prepareFiles(file: string): void {
     rmSync(`${file}-mark`, { force: true })
     // A journal holds whole conversations, so it is private from its first byte.
     closeSync(openSync(file, 'a', 0o600))
+  } else if ((mode & constants.S_IFMT) === constants.S_IFDIR) {
+    throw new PawlError('store_unavailable', `The store ${file} is a folder.`, {
+      hint: `Give a file, such as ${join(file, 'pawl.db')}.`,
+    })
   } else if (sharedMode && mode & ~sharedMode & 0o200) {
     // SQLite made these while the store was read-only, and they would keep it so.
     for (const suffix of ['-shm', '-wal']) chmodSync(file + suffix, mode)

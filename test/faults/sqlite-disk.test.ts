@@ -73,6 +73,6 @@ test.each([
 test('a store that is a folder is named', async () => {
   const { store, run, ledger } = openShop()
   mkdirSync(store)
-  expect((await run()).error).toMatchObject(failure('store_unavailable', /pawl.db/))
+  expect((await run()).error).toMatchObject(failure('store_unavailable', /pawl.db is a folder/))
   expect(existsSync(ledger)).toBe(false)
 })

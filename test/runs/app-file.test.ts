@@ -21,7 +21,8 @@ test('a run whose app file has moved is blocked until the file is named', async 
   await runtime.answer(run.id, run.pending[0].id, 'That.')
   renameSync(file, `${file}.json`)
   const later = await openRuntime(options)
-  expect(await later.resume(run.id)).toMatchObject({ status: 'blocked', error: { code: 'app_missing' } })
+  const error = { code: 'app_missing', message: expect.stringContaining(file) }
+  expect(await later.resume(run.id)).toMatchObject({ status: 'blocked', error })
   expect((await later.resume(run.id, { app: await loadApplication(`${file}.json`) })).output).toBe('Done.')
 })
 

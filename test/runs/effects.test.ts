@@ -71,6 +71,13 @@ describe('between intent and receipt', () => {
     expect(resultsSeen(app)).toEqual(PAID)
   })
 
+  test('settled as done with no result, the model is told that it was done', async () => {
+    const { id, app, runtime } = await interrupted({})
+    await runtime.settle(id, (await runtime.resume(id)).pending[0].id, { done: true })
+    await runtime.resume(id)
+    expect(JSON.stringify(resultsSeen(app))).toContain('confirmed that this was done')
+  })
+
   test('a write stays in doubt when the app is migrated to call it idempotent, or to lack it', async () => {
     for (const change of [(run) => paying({ run, effect: 'idempotent' }), () => appOf(['', 'Done.'])]) {
       const { id, run, runtime } = await interrupted({})
