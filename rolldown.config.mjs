@@ -1,10 +1,13 @@
 import { defineConfig } from 'rolldown'
+import { licenses } from './scripts/licenses.mjs'
 
-// Node takes about a millisecond to load each module, so the package ships as a few files. Dependencies stay outside.
+// Node takes about a millisecond to load each module, so the package ships as a few files. Dependencies stay
+// outside, but for the two small ones that every command loads.
+const INSIDE = /^(src\/|(commander|canonicalize)$)/
 
-const COMMON_JS = /^(better-sqlite3|commander)$/
+/** To `import` one of these, Node first scans its source for exports, or loads all that it leaves for later. */
+const COMMON_JS = /^(better-sqlite3|node:(fs|crypto|zlib|stream))$/
 
-/** To `import` a CommonJS package, Node first scans its source for exports. `require` needs no scan. */
 const requireCommonJs = {
   name: 'require-common-js',
   resolveId: (id, _, { kind }) => (COMMON_JS.test(id) ? (kind === 'require-call' ? false : `\0${id}`) : null),
@@ -19,8 +22,8 @@ export default defineConfig({
     ]),
   ),
   platform: 'node',
-  external: (id) => /^(?!src\/)[\w@]/.test(id) && !COMMON_JS.test(id),
-  plugins: [requireCommonJs],
+  external: (id) => /^[\w@]/.test(id) && !INSIDE.test(id) && !COMMON_JS.test(id),
+  plugins: [requireCommonJs, licenses],
   preserveEntrySignatures: 'allow-extension',
   output: {
     dir: 'dist',

@@ -1,5 +1,5 @@
 import { defineConfig } from 'rolldown'
-import { licenses } from './licenses.mjs'
+import { licenses } from '../../scripts/licenses.mjs'
 
 export default defineConfig({
   input: {
