@@ -11,6 +11,7 @@ const LARGE = 4096
 
 type Holder = Record<string, unknown>
 type Link = [hash: string, ...path: string[]]
+type Detached = [Entry, Link[]]
 
 /** A row's text, with a checksum of it: a database does not notice a changed byte inside a value. */
 export interface Sealed {
@@ -50,16 +51,9 @@ export async function decode(
   rows: Sealed[],
   blob: (hash: string) => Promise<string | undefined>,
 ): Promise<Entry[]> {
-  const entries: Entry[] = []
-  const texts = new Map<string, string | undefined>()
-  for (const row of rows) {
-    const stored = unseal<Entry | [Entry, Link[]]>(row)
-    const [entry, links] = Array.isArray(stored) ? stored : [stored, []]
-    // A damaged index can lead to the wrong row, whose checksum is sound.
-    const last = entries.at(-1)?.seq ?? entry.seq - 1
-    if (entry.seq !== last + 1) {
-      throw new PawlError('journal_corrupt', `The journal jumps from entry ${last} to ${entry.seq}.`)
-    }
+  const texts = new Map<string, string>()
+
+  async function attach([entry, links]: Detached): Promise<Entry> {
     for (const [hash, ...path] of links) {
       const text = texts.get(hash) ?? (await blob(hash))
       if (text === undefined || (!texts.has(hash) && hashOf(text) !== hash)) {
@@ -69,6 +63,18 @@ export async function decode(
       const key = path.pop() as string
       path.reduce((holder, step) => holder[step] as Holder, entry as unknown as Holder)[key] = text
     }
+    return entry
+  }
+
+  const entries: Entry[] = []
+  let last: number | undefined
+  for (const stored of rows.map(unseal<Entry | Detached>)) {
+    const entry = Array.isArray(stored) ? await attach(stored) : stored
+    // A damaged index can lead to the wrong row, whose checksum is sound.
+    if (last && entry.seq !== last + 1) {
+      throw new PawlError('journal_corrupt', `The journal jumps from entry ${last} to ${entry.seq}.`)
+    }
+    last = entry.seq
     entries.push(entry)
   }
   return entries

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { existsSync, mkdirSync, rmSync } from 'node:fs'
-import { rm } from 'node:fs/promises'
+import { existsSync, mkdirSync, rmSync, unlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { storeError } from './sqlite-errors.ts'
@@ -44,7 +43,11 @@ export function filePresence(store: string): Presence & { leave(): void } {
       } finally {
         probe?.close()
       }
-      await rm(file).catch(() => {})
+      try {
+        unlinkSync(file)
+      } catch {
+        // Another has removed it, or we may only read here.
+      }
       return false
     },
 
