@@ -1,5 +1,6 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider'
 import type { Message } from '../core/messages.ts'
+import { anthropicPrompt } from './anthropic.ts'
 import { toolWording } from './tool-schemas.ts'
 import type { ModelObject, ModelRequest } from './types.ts'
 import { v4Prompts } from './v4.ts'
@@ -18,7 +19,7 @@ export function callOptions(model: ModelObject): (request: ModelRequest) => Lang
     if (tools?.length) options.tools = worded(tools)
     if (schema) options.responseFormat = { type: 'json', schema }
     if (refusesEmpty) options.prompt = options.prompt.filter(hasContent)
-    if (anthropic) options.prompt = withBreakpoints(options.prompt)
+    if (anthropic) options.prompt = anthropicPrompt(options.prompt)
     if (responses) {
       // With nothing stored, reasoning comes back encrypted and the journal alone can rebuild a request.
       const given = options.providerOptions
@@ -34,21 +35,4 @@ function hasContent(message: Message): boolean {
   if (message.role !== 'assistant') return true
   // Thinking that was cut off before its signature is not sent back.
   return message.content.some((part) => part.type !== 'reasoning' || part.providerOptions)
-}
-
-/**
- * Anthropic caches only up to marked messages, and looks at most 20 blocks behind a mark. So we mark
- * the system message, which runs share; the end, for the next request; and the end of the last
- * request, which a reply with many calls would put out of sight.
- */
-function withBreakpoints(prompt: Message[]): Message[] {
-  const marked = prompt.slice()
-  const lastReply = prompt.findLastIndex((message) => message.role === 'assistant')
-  for (const index of [prompt[0]?.role === 'system' ? 0 : -1, lastReply - 1, prompt.length - 1]) {
-    const message = prompt[index]
-    if (!message) continue
-    const anthropic = { cacheControl: { type: 'ephemeral' }, ...message.providerOptions?.anthropic }
-    marked[index] = { ...message, providerOptions: { ...message.providerOptions, anthropic } }
-  }
-  return marked
 }

@@ -246,6 +246,21 @@ describe('Anthropic', () => {
     expect(prompt).toEqual(before)
   })
 
+  test("gets another model's call ids in a form that it takes, each once, and still paired", async () => {
+    const { model, requests } = await provided(name, [sse(events)])
+    const prompt = ['functions.weather:0', 'call_0', 'call_0'].reduce(
+      (so, toolCallId) =>
+        continued(so, { content: [{ type: 'tool-call', toolCallId, toolName: 'weather', input: {} }] }),
+      question,
+    )
+    await ask(model, { prompt })
+
+    const parts = requests[0].body.messages.flatMap(({ content }) => content)
+    const ids = parts.flatMap(({ id }) => id ?? [])
+    expect(ids).toEqual(['functions_weather_0', 'call_0', 'call_0_2'])
+    expect(parts.flatMap(({ tool_use_id }) => tool_use_id ?? [])).toEqual(ids)
+  })
+
   test('leaves an empty reply out of the next request', async () => {
     const { model, requests } = await provided(name, [sse(anthropicMessage([], 'end_turn'))])
     await ask(model, { prompt: continued(question, await ask(model)) })
