@@ -29,7 +29,8 @@ async function waiting(call, app, task) {
 const oneRun = (usual, taskOf, verbs = WHOLE) => ({
   usual,
   verbs,
-  build: (call, app, size) => finished(call, app, taskOf(size)),
+  // The timed run gets a text of its own, as the store keeps a large one only once.
+  build: async (call, app, size) => ({ ...(await finished(call, app, taskOf(size))), task: taskOf(size) }),
 })
 
 /** A stream through a provider's own package, from the server in provider.ts. */

@@ -59,6 +59,9 @@ async function projected(call, projector, { id }) {
 
 const newSchema = () => `${process.env.POSTGRES}?schema=s${randomUUID().slice(0, 8)}`
 
+/** It stays until the scene ends. For some seconds after files are deleted, ext4 makes each new one dearer. */
+const newFolder = () => `export-${randomUUID()}`
+
 export const verbs = {
   run: {
     library: (call, { app, task }) => completed(call('run', app, task)),
@@ -148,8 +151,8 @@ export const verbs = {
     command: (call, { stopped }) => call('migrate', stopped, '--model', 'anthropic/next'),
   },
   export: {
-    library: (call, { id }) => call('export', id, '.pawl/export'),
-    command: (call, { id }) => call('export', id, '.pawl/export'),
+    library: (call, { id }) => call('export', id, newFolder()),
+    command: (call, { id }) => call('export', id, newFolder()),
   },
   import: {
     onEmptyStore: true,
