@@ -10,7 +10,7 @@ import { isCapped, MEASURES, type Measure, type MeasureId, type Result } from '.
 import { printTables, type Results } from './tables.ts'
 import { printVerdicts } from './verdicts.ts'
 
-/** Trials that take longer than this get fewer rounds, which keeps the whole to some 12 minutes. */
+/** Trials that take longer than this get fewer rounds, which keeps the whole to some 10 minutes. */
 const TRIAL_BUDGET = 3000
 
 const text = (value: string) => ({ type: 'string', default: value }) as const
