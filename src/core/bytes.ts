@@ -1,8 +1,11 @@
 import { checkSize, type MAX_BYTES } from './json.ts'
 
 /** All of a stream. It stops at the limit, so an endless one is refused too. */
-export async function bytesOf(stream: AsyncIterable<Buffer>, what: keyof typeof MAX_BYTES): Promise<Buffer> {
-  const chunks: Buffer[] = []
+export async function bytesOf(
+  stream: AsyncIterable<Uint8Array>,
+  what: keyof typeof MAX_BYTES,
+): Promise<Buffer> {
+  const chunks: Uint8Array[] = []
   let size = 0
   for await (const chunk of stream) {
     size += chunk.length

@@ -9,6 +9,8 @@ const MB = 1024 * 1024
 export const MAX_BYTES = {
   'app file': MB,
   task: 10 * MB,
+  // The largest task, with room for its escapes and the fields around it.
+  'request body': 12 * MB,
   'tool result': 50 * MB,
   'model reply': 50 * MB,
   'JSON file': 50 * MB,

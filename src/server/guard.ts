@@ -1,14 +1,12 @@
 import { timingSafeEqual } from 'node:crypto'
 import type { MiddlewareHandler } from 'hono'
 import { secureHeaders } from 'hono/secure-headers'
+import { bytesOf } from '../core/bytes.ts'
 import { decode } from '../core/decode.ts'
 import { messageOf, PawlError } from '../core/errors.ts'
 import { sha256 } from '../core/hash.ts'
-import { type Json, MAX_BYTES, parseJson } from '../core/json.ts'
+import { checkSize, type Json, parseJson } from '../core/json.ts'
 
-const MB = 1024 * 1024
-/** The largest task, with room for its escapes and the fields around it. */
-const MAX_BODY = MAX_BYTES.task + 2 * MB
 const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/
 
 /**
@@ -44,24 +42,13 @@ export function bearer(token: string): MiddlewareHandler {
   }
 }
 
-function checkBody(size: number): void {
-  if (size <= MAX_BODY) return
-  throw new PawlError('too_large', `The request body is over the limit of ${MAX_BODY / MB} MB.`)
-}
-
 /** Hono's own limit rebuilds a request that states no length, which Node's `Request` can't do with this server's. */
 export async function bodyOf({ body, headers }: Request): Promise<Json> {
-  checkBody(Number(headers.get('content-length')))
-  const chunks: Uint8Array[] = []
-  let size = 0
+  checkSize('request body', Number(headers.get('content-length')))
   // A cancel would close the connection before the refusal is sent.
-  for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
-    size += chunk.length
-    checkBody(size)
-    chunks.push(chunk)
-  }
+  const bytes = body ? await bytesOf(body.values({ preventCancel: true }), 'request body') : new Uint8Array()
   try {
-    return parseJson(decode(Buffer.concat(chunks)) || '{}')
+    return parseJson(decode(bytes) || '{}')
   } catch (error) {
     if (PawlError.is(error)) throw error
     throw new PawlError('invalid_argument', `The body is not JSON: ${messageOf(error)}`)
