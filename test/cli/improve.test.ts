@@ -8,6 +8,7 @@ const guardrail = (content) => ({ component: 'guardrails', operation: 'add-guard
 const GOOD = guardrail('Work out the sum before you answer.')
 const IDLE = guardrail('Be courteous.')
 const QUIT = guardrail('Say at once that you cannot help.')
+const RACE_EDITS = ['improve', 'app.yaml', '--tasks', 'tasks.jsonl', '--edits', 'edits.json']
 
 const tasks = (count) =>
   Array.from({ length: count }, (_, n) => JSON.stringify({ input: `${n} + 1`, expected: `${n + 1}` })).join(
@@ -71,15 +72,7 @@ describe('improve', () => {
 
   test('accepts neither an edit that does nothing nor one that gives up', async () => {
     const { pawl } = await setUp({ 'edits.json': `\ufeff${JSON.stringify([IDLE, QUIT])}` })
-    const { exit, json } = await pawl(
-      'improve',
-      'app.yaml',
-      '--tasks',
-      'tasks.jsonl',
-      '--edits',
-      'edits.json',
-      '--json',
-    )
+    const { exit, json } = await pawl(...RACE_EDITS, '--json')
     expect([exit, json.verdict, json.revision]).toEqual([0, 'reject', undefined])
     for (const { revisionId } of json.report.standings) {
       const applied = await pawl('harness', 'apply', 'app.yaml', revisionId, '--json')
@@ -89,15 +82,7 @@ describe('improve', () => {
 
   test('a revision moves to another store by export and import, unless it was altered', async () => {
     const { pawl, write, cwd, nextRequest } = await setUp({ 'edits.json': JSON.stringify([GOOD]) })
-    const { json } = await pawl(
-      'improve',
-      'app.yaml',
-      '--tasks',
-      'tasks.jsonl',
-      '--edits',
-      'edits.json',
-      '--json',
-    )
+    const { json } = await pawl(...RACE_EDITS, '--json')
     await pawl('harness', 'export', 'app.yaml', json.revision, '--out', 'harness.json')
     expect((await pawl('harness', 'export', 'app.yaml', json.revision, '--out', 'app.yaml')).exit).toBe(1)
 
@@ -112,9 +97,7 @@ describe('improve', () => {
     const { pawl, server } = await setUp({ 'tasks.jsonl': tasks(5), 'edits.json': '[{ "content": "x" }]' })
     const few = await pawl('improve', 'app.yaml', '--tasks', 'tasks.jsonl')
     expect(few).toMatchObject({ exit: 0, stdout: expect.stringMatching(/^Inconclusive\. .*too few/) })
-    expect((await pawl('improve', 'app.yaml', '--tasks', 'tasks.jsonl', '--edits', 'edits.json')).exit).toBe(
-      2,
-    )
+    expect((await pawl(...RACE_EDITS)).exit).toBe(2)
     expect(server.requests).toEqual([])
   })
 
@@ -125,14 +108,7 @@ describe('improve', () => {
     [`[\n${JSON.stringify(GOOD)},\n]`, /line 3: it is not valid JSON/],
   ])('a slip in an edits file is named, and nothing is raced: %#', async (edits, message) => {
     const { pawl, server } = await setUp({ 'edits.json': edits })
-    const { exit, stderr } = await pawl(
-      'improve',
-      'app.yaml',
-      '--tasks',
-      'tasks.jsonl',
-      '--edits',
-      'edits.json',
-    )
+    const { exit, stderr } = await pawl(...RACE_EDITS)
     expect([exit, stderr, server.requests]).toEqual([2, expect.stringMatching(message), []])
     expect(stderr).toContain('edits.json: ')
   })
@@ -140,17 +116,9 @@ describe('improve', () => {
   test('an edit may stand alone, with its JSON content written out', async () => {
     const content = { role: 'main', instructions: GOOD.content }
     const { pawl } = await setUp({
-      'e.json': JSON.stringify({ operation: 'set-role-instructions', content }),
+      'edits.json': JSON.stringify({ operation: 'set-role-instructions', content }),
     })
-    const { json } = await pawl(
-      'improve',
-      'app.yaml',
-      '--tasks',
-      'tasks.jsonl',
-      '--edits',
-      'e.json',
-      '--json',
-    )
+    const { json } = await pawl(...RACE_EDITS, '--json')
     expect(json.verdict).toBe('accept')
   })
 })
